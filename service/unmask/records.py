@@ -1,0 +1,134 @@
+"""Reads rows out of the tables that people save: CSV, TSV and JSON Lines, gzipped or not."""
+
+import csv
+import gzip
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from unmask.errors import InputError
+
+HeaderTest = Callable[[Sequence[str]], bool]
+"""Whether these column names, as `column_name` spells them, are the header that the caller is looking for."""
+
+_DELIMITERS = ",\t;|"
+_MOST_LINES_ABOVE_HEADER = 20
+_LONGEST_CELL_CHARACTERS = 1 << 24
+
+
+class Record(NamedTuple):
+    line: int
+    cells: dict[str, Any]
+    """By column name, as the file spells it."""
+    problem: str | None = None
+
+
+def column_name(typed: object) -> str:
+    return "_".join(str(typed).lower().replace("-", " ").split())
+
+
+def format_suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from error
+    except (OSError, EOFError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def read_records(path: Path, is_header: HeaderTest) -> Iterator[Record]:
+    """With no line that passes `is_header`, the first line is the header, for the caller to complain about."""
+    with open_text(path) as file:
+        try:
+            yield from json_records(file) if format_suffix(path) in (".jsonl", ".ndjson", ".json") else _delimited(file, is_header)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+
+def json_records(lines: Iterable[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError):
+            value = None
+        yield Record(number, value) if isinstance(value, dict) else Record(number, {}, "not a JSON object on one line")
+
+
+def grid_records(numbered_rows: Iterable[tuple[int, Sequence[Any]]], is_header: HeaderTest) -> Iterator[Record]:
+    """Rows of cells, as from a spreadsheet. Titles above the header, repeats of it and empty rows are passed over."""
+    filled = ((number, row) for number, row in numbered_rows if any(str(cell).strip() for cell in row))
+    top = list(islice(filled, _MOST_LINES_ABOVE_HEADER))
+    if not top:
+        return
+    at = next((index for index, (_, row) in enumerate(top) if is_header([column_name(cell) for cell in row])), 0)
+    header = [str(cell).strip() for cell in top[at][1]]
+    names = [column_name(name) for name in header if name]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"line {top[at][0]}: two columns are named {repeated[0]!r}")
+    for number, row in chain(top[at + 1 :], filled):
+        if any(str(cell).strip() for cell in row[len(header) :]):
+            yield Record(number, {}, "more cells than the header has: quote any text that holds the separator")
+        elif [str(cell).strip() for cell in row] != header:
+            padded = chain(row, [""] * len(header))
+            yield Record(number, {name: cell for name, cell in zip(header, padded, strict=False) if name})
+
+
+def _delimited(file: TextIO, is_header: HeaderTest) -> Iterator[Record]:
+    csv.field_size_limit(_LONGEST_CELL_CHARACTERS)
+    top = list(islice(file, _MOST_LINES_ABOVE_HEADER))
+    splits = [(next(csv.reader([line.strip("\r\n")], delimiter=mark), []), mark) for line in top for mark in _DELIMITERS]
+    headers = (mark for cells, mark in splits if is_header([column_name(cell) for cell in cells]))
+    delimiter = next(headers, None) or max(splits[: len(_DELIMITERS)], key=lambda split: len(split[0]), default=([], ","))[1]
+    return grid_records(_rows(chain(top, file), delimiter), is_header)
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    if delimiter == "\t":
+        yield from _tab_rows(iter(lines))
+        return
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    first_line = 1
+    try:
+        for row in reader:
+            yield first_line, row
+            first_line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {first_line}: a quoted cell is not closed properly ({error})") from error
+
+
+def _tab_rows(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    """Spreadsheets quote TSV cells and scripts do not, so a line whose quotes are not well formed is taken as it is."""
+    number = 0
+    for line in lines:
+        number += 1
+        taken = [line]
+        row = _quoted_tab_row(taken)
+        # An odd count of quotes opens a cell that holds line breaks, if a later line closes it properly.
+        while row is None and "".join(taken).count('"') % 2 and len(taken) < 200 and (more := next(lines, None)):
+            taken.append(more)
+            row = _quoted_tab_row(taken)
+        if row is not None and (len(taken) == 1 or not any("\t" in cell for cell in row)):
+            yield number, row
+        else:
+            for offset, raw in enumerate(taken):
+                yield number + offset, _quoted_tab_row([raw]) or raw.rstrip("\r\n").split("\t")
+        number += len(taken) - 1
+
+
+def _quoted_tab_row(lines: list[str]) -> list[str] | None:
+    try:
+        return next(csv.reader(lines, delimiter="\t", strict=True), [])
+    except csv.Error:
+        return None

@@ -1,0 +1,1 @@
+"""Reveal: from a post as typed to the plain text that is encoded."""

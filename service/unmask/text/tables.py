@@ -1,0 +1,49 @@
+"""What reveal knows about English, Unicode and emoji.
+
+Training copies these tables from libraries into the model folder. So a stored model reads posts the
+same way after those libraries change, and serving needs none of them.
+"""
+
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Tables:
+    zipf_by_word: dict[str, float]
+    """English words, commonest first. Zipf is log10 of the uses in a billion words: 'the' is 7.7, 'oxymoron' 2.7."""
+    foreign_words: frozenset[str]
+    """Common in another language written in Latin letters, and rare in English."""
+    styled: dict[str, str]
+    """Characters that are nothing but a letter or digit in another typeface."""
+    lookalikes: dict[str, str]
+    """Letters of other alphabets, each with the Latin letters that it can pass for."""
+    emoji_names: dict[str, str]
+    """Keyed without joiners, variation selectors and skin tones."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = json.loads(gzip.decompress(path.read_bytes()))
+        return cls(
+            zipf_by_word={word: zipf for zipf, words in stored["words"] for word in words.split()},
+            foreign_words=frozenset(stored["foreign_words"]),
+            styled=stored["styled"],
+            lookalikes=stored["lookalikes"],
+            emoji_names=stored["emoji_names"],
+        )
+
+    def write(self, path: Path) -> None:
+        words_by_zipf: dict[float, list[str]] = {}
+        for word, zipf in self.zipf_by_word.items():
+            words_by_zipf.setdefault(zipf, []).append(word)
+        stored = {
+            "words": [(zipf, " ".join(words)) for zipf, words in words_by_zipf.items()],
+            "foreign_words": sorted(self.foreign_words),
+            "styled": self.styled,
+            "lookalikes": self.lookalikes,
+            "emoji_names": self.emoji_names,
+        }
+        path.write_bytes(gzip.compress(json.dumps(stored).encode(), mtime=0))

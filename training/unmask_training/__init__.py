@@ -1,0 +1,1 @@
+"""Offline training: from labelled posts to a model folder."""
