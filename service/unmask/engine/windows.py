@@ -1,0 +1,90 @@
+"""Turns a post into the rows of token ids that the encoder reads. No text is ever cut off."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from tokenizers import Tokenizer
+
+from unmask.model.folder import LEXICON, TABLES, TOKENIZER
+from unmask.model.manifest import TextSettings
+from unmask.text.lexicon import Lexicon
+from unmask.text.reveal import Revealer
+from unmask.text.revealed import Revealed
+from unmask.text.tables import Tables
+
+_SENTENCE_ENDS = frozenset(".!?…")
+
+
+class Window(NamedTuple):
+    ids: list[int]
+    start: int
+    end: int
+    """Characters of the plain text."""
+
+
+@dataclass(slots=True)
+class Post:
+    text: str
+    revealed: Revealed
+    windows: list[Window]
+
+
+class PostReader:
+    def __init__(self, tokenizer: Tokenizer, revealer: Revealer, settings: TextSettings) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        # Otherwise a post could type "[SEP]" and have it taken for the marker.
+        tokenizer.encode_special_tokens = True
+        self._tokenizer = tokenizer
+        self._opening, self._closing = tokenizer.encode("").ids
+        self._room = settings.window_tokens - 2
+        self._overlap = settings.overlap_tokens
+        self.revealer = revealer
+
+    @classmethod
+    def of_folder(cls, path: Path, settings: TextSettings, extra_lexicon: Lexicon | None = None) -> Self:
+        lexicon = Lexicon.read(path / LEXICON) + (extra_lexicon or Lexicon())
+        revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite)
+        return cls(Tokenizer.from_file(str(path / TOKENIZER)), revealer, settings)
+
+    def read(self, text: str) -> Post:
+        revealed = self.revealer.reveal(text)
+        return Post(text, revealed, self.windows(revealed.plain))
+
+    def windows(self, plain: str) -> list[Window]:
+        # The batch form releases the GIL, which a long text would otherwise hold for milliseconds.
+        encoding = (
+            self._tokenizer.encode(plain, add_special_tokens=False)
+            if len(plain) < 2000
+            else self._tokenizer.encode_batch([plain], add_special_tokens=False)[0]
+        )
+        ids = encoding.ids
+        if len(ids) <= self._room:
+            return [Window([self._opening, *ids, self._closing], 0, len(plain))]
+        offsets = encoding.offsets
+        return [
+            Window([self._opening, *ids[first:last], self._closing], offsets[first][0], offsets[last - 1][1])
+            for first, last in self._spans(_sentence_starts(plain, offsets), len(ids))
+        ]
+
+    def _spans(self, sentence_starts: set[int], count: int) -> list[tuple[int, int]]:
+        """Windows end and begin with a sentence where they can, since half a sentence may say the opposite."""
+        spans, first = [], 0
+        while count - first > self._room:
+            limit = first + self._room
+            last = next((at for at in range(limit, first + self._room * 2 // 3, -1) if at in sentence_starts), limit)
+            spans.append((first, last))
+            earliest = last - self._room // 3
+            fallback = last - self._overlap
+            first = next((at for at in range(last - self._overlap // 2, earliest, -1) if at in sentence_starts), fallback)
+        return [*spans, (first, count)]
+
+
+def _sentence_starts(plain: str, offsets: list[tuple[int, int]]) -> set[int]:
+    return {
+        index
+        for index in range(1, len(offsets))
+        if (gap := plain[offsets[index - 1][1] : offsets[index][0]])
+        and ("\n" in gap or plain[offsets[index - 1][1] - 1] in _SENTENCE_ENDS)
+    }

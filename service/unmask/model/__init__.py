@@ -1,0 +1,1 @@
+"""The model folder, its back ends, prototypes and calibration."""

@@ -1,0 +1,132 @@
+"""The model folder: the only thing that passes from training to serving."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from unmask.errors import InputError, ModelError, describe_invalid
+from unmask.model.manifest import FORMAT_VERSION, Manifest
+from unmask.model.prototypes import Prototypes
+from unmask.text.reveal import REVEAL_VERSION
+
+DEFAULT_MODEL = Path(__file__).parent.parent / "default_model"
+
+MANIFEST = "manifest.json"
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+PROTOTYPES = "prototypes.safetensors"
+LEXICON = "lexicon.tsv"
+TABLES = "reveal_tables.json.gz"
+CARD = "README.md"
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def model_path(model: str | os.PathLike[str] | None) -> Path:
+    return DEFAULT_MODEL if model is None or str(model) == "default" else Path(model)
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    manifest: Manifest
+    config: dict[str, Any]
+    prototypes: Prototypes | None
+
+    @property
+    def id(self) -> str:
+        return f"{self.manifest.name}-{hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
+
+    @classmethod
+    def open(cls, model: str | os.PathLike[str] | None = None) -> Self:
+        """Refuses a folder that is incomplete, altered, mismatched or too new."""
+        path = model_path(model)
+        try:
+            manifest = _read_manifest(path)
+            _check_files(path, manifest)
+            prototypes = Prototypes.read(path / PROTOTYPES) if manifest.labels else None
+            if prototypes and set(prototypes.label_indices) != set(range(len(manifest.labels))):
+                raise ModelError(f"{PROTOTYPES} does not have the manifest's {len(manifest.labels)} labels")
+            return cls(path, manifest, json.loads((path / CONFIG).read_bytes()), prototypes)
+        except (ModelError, OSError) as error:
+            raise ModelError(f"cannot use the model folder {path}: {error}") from error
+
+
+def _read_manifest(path: Path) -> Manifest:
+    if not (path / MANIFEST).is_file():
+        raise ModelError(f"it has no {MANIFEST}" if path.is_dir() else "there is no such folder")
+    try:
+        stored = json.loads((path / MANIFEST).read_bytes())
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise ModelError(f"its format {version} is newer than this release reads ({FORMAT_VERSION}): upgrade unmask")
+        manifest = Manifest.model_validate(stored)
+    except ValidationError as error:
+        raise ModelError(f"{MANIFEST} is not valid: {describe_invalid(error.errors())}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{MANIFEST} is not a JSON object with a format_version ({error})") from error
+    if manifest.text.reveal_version > REVEAL_VERSION:
+        raise ModelError(f"it was trained with a newer reveal step ({manifest.text.reveal_version}): upgrade unmask")
+    return manifest
+
+
+def _check_files(path: Path, manifest: Manifest) -> None:
+    needed = {CONFIG, WEIGHTS, TOKENIZER, LEXICON, TABLES, *([PROTOTYPES] if manifest.labels else [])}
+    if unlisted := needed - manifest.sha256.keys():
+        raise ModelError(f"{MANIFEST} lists no {', '.join(sorted(unlisted))}")
+    for name, expected in manifest.sha256.items():
+        if not (path / name).is_file():
+            raise ModelError(f"{name} is missing")
+        matches = sha256_of(path / name) == expected
+        if name == PROTOTYPES and _built_with(path / name) not in (manifest.sha256[WEIGHTS], None):
+            raise ModelError(f"{PROTOTYPES} was built with another encoder")
+        if not matches:
+            raise ModelError(f"{name} does not have the SHA-256 hash in the manifest: it is damaged, or from another model")
+
+
+def _built_with(prototypes: Path) -> str | None:
+    try:
+        return Prototypes.read(prototypes).encoder_sha256
+    except Exception:  # A file too damaged to parse is reported by its hash.
+        return None
+
+
+def check_free(destination: Path) -> None:
+    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
+        raise InputError(f"{destination} already exists: choose a new folder, or remove that one")
+
+
+@contextmanager
+def staged(destination: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes `destination` in one step or not at all."""
+    check_free(destination)
+    staging = destination.absolute().with_name(f".{destination.absolute().name}.{os.getpid()}.partial")
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        staging.replace(destination)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def seal(path: Path, manifest: Manifest, prototypes: Prototypes | None) -> None:
+    """Writes the prototypes, and a manifest with the hashes of all that is in the folder. The card stays editable."""
+    if prototypes:
+        prototypes.write(path / PROTOTYPES, sha256_of(path / WEIGHTS))
+    files = sorted(file for file in path.iterdir() if file.name not in (MANIFEST, CARD))
+    for file in files:
+        # safetensors writes owner-only files, which a server running as another user could not read.
+        file.chmod(0o644)
+    hashes = {file.name: sha256_of(file) for file in files}
+    (path / MANIFEST).write_text(manifest.model_copy(update={"sha256": hashes}).model_dump_json(indent=2) + "\n", "utf-8")

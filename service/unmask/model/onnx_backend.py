@@ -1,0 +1,51 @@
+"""The CPU back end: int8 ONNX Runtime, without torch."""
+
+import json
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnxruntime
+from safetensors import safe_open
+
+from unmask.model.backend import BatchBudget, Encoded, TokenRow
+from unmask.model.cpus import usable_cpus
+from unmask.model.folder import CONFIG, WEIGHTS, ModelFolder
+from unmask.model.manifest import Pooling
+from unmask.model.onnx_graph import build_graph
+from unmask.model.prototypes import Floats
+
+
+class OnnxBackend:
+    """Each call runs on its caller's thread. For short texts, that beats sharing one product among cores."""
+
+    budget = BatchBudget(rows=16, padded_tokens=512)
+
+    def __init__(self, encoder: Path, pooling: Pooling, prototypes: Floats | None = None, threads: int | None = None) -> None:
+        config = json.loads((encoder / CONFIG).read_bytes())
+        with safe_open(encoder / WEIGHTS, "np") as weights:
+            graph, constants = build_graph(weights.get_tensor, config, pooling)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # Memory patterns are kept for each input shape, and here nearly every batch has a new one.
+        options.enable_mem_pattern = False
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
+        options.add_external_initializers(list(constants), values)
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._prototypes = np.zeros((0, config["hidden_size"]), np.float32) if prototypes is None else prototypes
+        self.concurrency = threads or usable_cpus()
+        self.description = f"ONNX Runtime, int8, on {self.concurrency} CPU threads"
+
+    @classmethod
+    def of_folder(cls, folder: ModelFolder, threads: int | None = None) -> Self:
+        return cls(folder.path, folder.manifest.pooling, folder.prototypes.vectors if folder.prototypes else None, threads)
+
+    def encode(self, rows: Sequence[TokenRow]) -> Encoded:
+        bounds = np.cumsum([0, *map(len, rows)], dtype=np.int64)[:, None]
+        inputs = {"ids": np.fromiter(chain.from_iterable(rows), np.int64), "starts": bounds[:-1], "ends": bounds[1:]}
+        (embeddings,) = self._session.run(None, inputs)
+        # einsum, because BLAS would start threads of its own, and rounds differently for different batch sizes.
+        return Encoded(embeddings, np.einsum("rw,pw->rp", embeddings, self._prototypes))

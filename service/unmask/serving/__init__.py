@@ -1,0 +1,1 @@
+"""Admission, batching and metrics around the engine."""
