@@ -1,0 +1,1 @@
+"""Changes to training rows that keep their labels."""

@@ -1,0 +1,44 @@
+"""Applies a recipe's augmentations to a drawn row."""
+
+from random import Random
+
+from unmask.text.lexicon import Lexicon
+from unmask_training.augment.disguise import Disguiser
+from unmask_training.data.dataset import Dataset
+from unmask_training.data.rows import Row
+from unmask_training.recipe import AugmentSettings
+
+_DECORATIONS = "😂😭🤣❤😍🙏😊🥺✨🔥👍😅🙄😩💀👀🤔😎🎉💯😘🙂😁😉👏🤷🙃😔😳💕👇🙌"
+_LONGEST_FILLER_CHARACTERS = 110
+_LONGEST_SURROUNDED_CHARACTERS = 130
+_WINDOW_CHARACTERS = 250
+
+
+class Augmenter:
+    def __init__(self, settings: AugmentSettings, lexicon: Lexicon, dataset: Dataset) -> None:
+        self._settings = settings
+        self._disguiser = Disguiser(lexicon)
+        self._labels = dataset.labels
+        self._fillers = [
+            row.text for row in dataset.training if len(row.text) <= _LONGEST_FILLER_CHARACTERS and dataset.labels.is_benign(row)
+        ]
+
+    def augment(self, row: Row, random: Random) -> str:
+        settings, text = self._settings, row.text
+        if random.random() < settings.code_words:
+            text = self._disguiser.use_code_word(text, row.labels, self._labels.is_benign(row), random)
+        if random.random() < settings.disguise:
+            text = self._disguiser.disguise(text, random)
+        if random.random() < settings.emoji:
+            text = f"{text} {''.join(random.choices(_DECORATIONS, k=random.randint(1, 2)))}"
+        if random.random() < settings.surround and self._fillers and len(text) <= _LONGEST_SURROUNDED_CHARACTERS:
+            text = self._surround(text, random)
+        return text
+
+    def _surround(self, text: str, random: Random) -> str:
+        """Harmless sentences around it, as in a window of a long post, where one sentence must still decide."""
+        sentences = [text]
+        for filler in random.choices(self._fillers, k=6):
+            if sum(map(len, sentences)) + len(filler) <= _WINDOW_CHARACTERS:
+                sentences.insert(random.randint(0, len(sentences)), filler)
+        return " ".join(sentence if sentence[-1] in ".!?" else f"{sentence}." for sentence in sentences)

@@ -1,0 +1,1 @@
+"""Labelled rows: reading, checking, splitting and drawing them."""

@@ -1,0 +1,141 @@
+"""Reads labelled posts from the files that people have."""
+
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from unmask.errors import InputError
+from unmask.records import HeaderTest, Record, column_name, format_suffix, grid_records, read_records
+
+TEXT_COLUMNS = ("text", "comment_text", "comment", "post", "message", "tweet", "content", "body", "sentence")
+LABEL_COLUMNS = ("label", "labels", "class", "category", "decision", "verdict", "reason", "target")
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+_IGNORED_IN_DUPLICATES = str.maketrans("", "", string.punctuation + string.whitespace)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    text: str
+    labels: tuple[str, ...]
+    """Its candidate labels: one of them is right. None in unlabelled data."""
+    source: str = ""
+    group: str = ""
+    """Rows of a source that share a group stay on one side of a split."""
+    line: int = 0
+
+    @property
+    def duplicate_key(self) -> str:
+        return self.text.casefold().translate(_IGNORED_IN_DUPLICATES) or self.text.strip()
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: str | None = None
+    label: str | None = None
+    need_labels: bool = True
+
+
+@dataclass
+class Table:
+    rows: list[Row] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Each as `file, line N: cause`."""
+
+
+def data_files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        elif files := sorted(file for file in path.iterdir() if format_suffix(file) in _SUFFIXES):
+            yield from files
+        else:
+            raise InputError(f"the folder {path} has no data files ({', '.join(_SUFFIXES)})")
+
+
+def read_rows(paths: Iterable[Path], columns: Columns) -> Table:
+    table = Table()
+    for path in data_files(paths):
+        _read_file(path, columns, table)
+    return table
+
+
+def records_of(path: Path, is_header: HeaderTest) -> Iterator[Record]:
+    suffix = format_suffix(path)
+    if suffix not in (".parquet", ".xlsx"):
+        yield from read_records(path, is_header)
+        return
+    try:
+        yield from _parquet_records(path) if suffix == ".parquet" else _xlsx_records(path, is_header)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:  # Each library has its own tree of errors for a damaged file.
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+def _parquet_records(path: Path) -> Iterator[Record]:
+    import pyarrow.parquet
+
+    rows = (row for batch in pyarrow.parquet.ParquetFile(path).iter_batches() for row in batch.to_pylist())
+    return (Record(number, row) for number, row in enumerate(rows, start=1))
+
+
+def _xlsx_records(path: Path, is_header: HeaderTest) -> list[Record]:
+    import openpyxl
+
+    sheets = {}
+    for sheet in openpyxl.load_workbook(path, data_only=True).worksheets:
+        grid = (["" if cell is None else cell for cell in row] for row in sheet.iter_rows(values_only=True))
+        if records := list(grid_records(enumerate(grid, start=1), is_header)):
+            sheets[sheet.title] = records
+    with_data = [title for title, records in sheets.items() if is_header(list(map(column_name, records[0].cells)))]
+    if len(with_data) > 1:
+        raise InputError(f"the sheets {', '.join(with_data)} all hold posts: save the ones to use as files of their own")
+    return sheets[with_data[0]] if with_data else next(iter(sheets.values()), [])
+
+
+def _read_file(path: Path, columns: Columns, table: Table) -> None:
+    text_names = (column_name(columns.text),) if columns.text else TEXT_COLUMNS
+    label_names = (column_name(columns.label),) if columns.label else LABEL_COLUMNS
+
+    def is_header(names: Sequence[str]) -> bool:
+        return any(name in text_names for name in names) and (not columns.need_labels or any(n in label_names for n in names))
+
+    source = path.name.split(".")[0]
+    seen: dict[str, None] = {}
+    count_before, skipped_before = len(table.rows), len(table.skipped)
+    for line, typed_cells, problem in records_of(path, is_header):
+        cells = {column_name(name): cell for name, cell in typed_cells.items()}
+        seen |= dict.fromkeys(cells)
+        text = next((cells[name] for name in text_names if name in cells), None)
+        labels = _labels(next((cells[name] for name in label_names if name in cells), None))
+        if not problem and (text is None or isinstance(text, dict | list) or not str(text).strip()):
+            problem = "no text"
+        if not problem and columns.need_labels and not labels:
+            problem = "no label"
+        if problem:
+            table.skipped.append(f"{path}, line {line}: {problem}")
+        else:
+            # A lone surrogate, which JSON can spell, could be neither hashed nor printed.
+            clean = str(text).strip().encode(errors="replace").decode()
+            table.rows.append(Row(clean, labels, source, str(cells.get("group") or ""), line))
+    if len(table.rows) > count_before:
+        return
+    for role, names in (("text", text_names), ("label", label_names if columns.need_labels else ())):
+        if seen and names and seen.keys().isdisjoint(names):
+            found = ", ".join(name[:30] for name in list(seen)[:12])
+            raise InputError(f"{path} has no {role} column ({', '.join(names)}); it has {found}. Name one with --{role}-column")
+    cause = f" (first: {table.skipped[skipped_before]})" if len(table.skipped) > skipped_before else ""
+    raise InputError(f"{path} has no usable rows{cause}")
+
+
+def _labels(cell: Any) -> tuple[str, ...]:
+    parts = cell if isinstance(cell, list) else [cell]
+    spelt = "|".join(_spell(part) for part in parts if part is not None and part == part)
+    return tuple(dict.fromkeys(filter(None, (" ".join(label.split()) for label in spelt.split("|")))))
+
+
+def _spell(label: Any) -> str:
+    """Spreadsheets and data frames turn the label 1 into 1.0."""
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)

@@ -1,0 +1,80 @@
+"""A pretrained BERT- or RoBERTa-family model as a sentence encoder."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer
+
+from unmask.errors import InputError
+from unmask.model.backend import TokenRow
+from unmask.model.folder import TOKENIZER
+from unmask.model.manifest import Pooling
+from unmask.model.onnx_graph import first_position
+from unmask.model.torch_backend import pad, pool
+from unmask_training.recipe import EncoderSettings
+
+_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+
+
+class Encoder(torch.nn.Module):
+    def __init__(self, transformer: Any, pooling: Pooling) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.pooling = pooling
+
+    def forward(self, rows: Sequence[TokenRow]) -> torch.Tensor:
+        """[rows, width], L2-normalised."""
+        ids, mask = pad(rows, self.transformer.config.pad_token_id, self.transformer.device)
+        return pool(self.transformer(input_ids=ids, attention_mask=mask), mask, self.pooling)
+
+    def save(self, folder: Path, tokenizer: Tokenizer) -> None:
+        """In float16, which halves the file and is all the precision that either back end uses."""
+        copy.deepcopy(self.transformer).to("cpu", torch.float16).save_pretrained(folder)
+        tokenizer.save(str(folder / TOKENIZER), pretty=False)
+
+
+def load_encoder(settings: EncoderSettings, window_tokens: int) -> tuple[Encoder, Tokenizer]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(settings.name)
+        _check_servable(config, settings, window_tokens)
+        config.hidden_dropout_prob = config.attention_probs_dropout_prob = settings.dropout
+        # On a CPU, the fused attention's backward pass is the slower one.
+        attention = "sdpa" if torch.cuda.is_available() else "eager"
+        transformer = transformers.AutoModel.from_pretrained(
+            settings.name, config=config, dtype=torch.float32, attn_implementation=attention
+        )
+        tokenizer = _load_tokenizer(settings.name)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the encoder {settings.name!r}: {error}") from error
+    if settings.layers:
+        transformer.encoder.layer = torch.nn.ModuleList(transformer.encoder.layer[index] for index in settings.layers)
+        transformer.config.num_hidden_layers = len(settings.layers)
+    transformer.get_input_embeddings().requires_grad_(settings.train_word_embeddings)
+    transformer.pooler.requires_grad_(settings.pooling == "pooler_output")
+    return Encoder(transformer, settings.pooling), tokenizer
+
+
+def _load_tokenizer(name: str) -> Tokenizer:
+    if (Path(name) / TOKENIZER).is_file() and not (Path(name) / "bpe.codes").is_file():
+        return Tokenizer.from_file(str(Path(name) / TOKENIZER))
+    loaded = transformers.AutoTokenizer.from_pretrained(name)
+    return Tokenizer.from_str(loaded.backend_tokenizer.to_str())
+
+
+def _check_servable(config: Any, settings: EncoderSettings, window_tokens: int) -> None:
+    """Better now than after the training."""
+    if config.model_type not in _FAMILIES:
+        raise ValueError(f"it is a {config.model_type} model, and the families that can be served are {', '.join(_FAMILIES)}")
+    if config.hidden_act != "gelu" or getattr(config, "position_embedding_type", "absolute") != "absolute":
+        raise ValueError("only encoders with GELU and absolute positions can be served")
+    if window_tokens > (longest := config.max_position_embeddings - first_position(config.to_dict())):
+        raise ValueError(f"it reads at most {longest} tokens, and text.window_tokens is {window_tokens}")
+    layers = settings.layers or ()
+    if len(set(layers)) < len(layers) or not all(0 <= index < config.num_hidden_layers for index in layers):
+        raise ValueError(f"encoder.layers must be distinct numbers from 0 to {config.num_hidden_layers - 1}")
