@@ -30,6 +30,7 @@ _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _JOINERS = re.compile(rf"[-._/,:;'…–—&{GHOST}{EMOJI_RANGES}]+")
 _LONGEST_CHUNK = 512
 _MOST_REPEATED_EMOJI = 3
+_HASTY_RUN = 16
 
 
 class Scanner:
@@ -85,8 +86,15 @@ class Scanner:
         found = self._reader.read_quickly(chunk)
         if found:
             self._tokens.append(Token(start, end, found.text, found.text, found.kind))
-        elif chunk in self._emoji_names:
-            self._add_emoji(start, end)
+        elif not chunk.isascii() and EMOJI.search(chunk):
+            self._name_emoji_hastily(start, end)
+
+    def _name_emoji_hastily(self, start: int, end: int) -> None:
+        """In short runs and with no second meanings, since a token for each of thousands is slow."""
+        for first in range(start, end, _HASTY_RUN):
+            run = self._folded[first : min(first + _HASTY_RUN, end)]
+            named = "".join([f" :{name}: " if (name := self._emoji_names.get(each)) else each for each in run])
+            self._tokens.append(Token(first, first + len(run), "", named))
 
     def _scan_odd_chunk(self, start: int, end: int, outer_start: int, outer_end: int) -> None:
         core = self._folded[start:end]
@@ -152,7 +160,11 @@ class Scanner:
     def _scan_parts(self, first: int, last: int, readable: bool) -> None:
         for part in _PART.finditer(self._folded, first, last):
             start, end = part.span()
+            if part.lastgroup == "emoji" and self.budget.exhausted:
+                self._name_emoji_hastily(start, last)
+                return
             if part.lastgroup == "emoji":
+                self.budget.guesses_left -= len(self._tokens) % 4 == 0
                 self._add_emoji(start, end)
             elif not part.lastgroup:
                 self._tokens.append(Token(start, end, "", ""))

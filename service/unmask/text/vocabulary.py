@@ -14,7 +14,8 @@ LONGEST_WORD = 18
 _LEAST_TARGET_ZIPF = 2.5
 _LEAST_PIECE_ZIPF = 3.3
 _WATCH_ZIPF = 4.0
-_ZIPF_OF_CERTAINTY = 9.0
+# Below the true 9, so that "are a" beats "area": posts that run words together are mostly made of short ones.
+_ZIPF_OF_CERTAINTY = 8.3
 # Nearly any pair of letters is listed as a word somewhere, which would let anything be split.
 _SHORT_PIECES = frozenset("a i u am an as at be by do go he if im in is it me my no of on or so to up ur us we ya".split())
 
