@@ -14,7 +14,7 @@ from unmask.model.backend import TokenRow
 from unmask.model.folder import TOKENIZER
 from unmask.model.manifest import Pooling
 from unmask.model.onnx_graph import first_position
-from unmask.model.torch_backend import pad, pool
+from unmask.model.torch_backend import pad, pool, skip_unread_tokens
 from unmask_training.recipe import EncoderSettings
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
@@ -25,6 +25,7 @@ class Encoder(torch.nn.Module):
         super().__init__()
         self.transformer = transformer
         self.pooling = pooling
+        skip_unread_tokens(transformer, pooling)
 
     def forward(self, rows: Sequence[TokenRow]) -> torch.Tensor:
         """[rows, width], L2-normalised."""

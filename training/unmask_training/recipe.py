@@ -64,6 +64,8 @@ class DataSettings(Strict):
     """Marks that a source leaves in its text, which the model would use as shortcuts."""
     extra_rows: tuple[Path, ...] = ()
     """Files or folders, relative to the recipe, that are read along with the data."""
+    templates: Path | None = None
+    """A folder of rows with slots to fill, relative to the recipe."""
     lexicon: Path | None = None
     """Terms to add to the built-in lexicon, relative to the recipe."""
     sources: dict[str, SourceSettings] = {}
@@ -126,6 +128,7 @@ class Recipe(Strict):
         data = recipe.data
         paths = {
             "extra_rows": tuple(path.parent / rows for rows in data.extra_rows),
+            "templates": data.templates and path.parent / data.templates,
             "lexicon": data.lexicon and path.parent / data.lexicon,
         }
         return recipe.model_copy(update={"data": data.model_copy(update=paths)})

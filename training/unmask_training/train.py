@@ -13,6 +13,7 @@ from unmask_training.data.dataset import build_dataset, clean
 from unmask_training.data.labels import LabelSet, map_labels
 from unmask_training.data.rows import Columns, read_rows
 from unmask_training.data.sampler import Sampler
+from unmask_training.data.templates import filled_templates
 from unmask_training.encoder import load_encoder
 from unmask_training.export import export
 from unmask_training.loop import Loop, Stage, start_accelerator
@@ -26,6 +27,8 @@ LEXICON = Path(__file__).parent / "lexicon.tsv"
 def train(paths: Sequence[Path], out: Path, recipe: Recipe, columns: Columns) -> None:
     check_free(out)
     table = read_rows([*paths, *recipe.data.extra_rows], columns)
+    if recipe.data.templates:
+        table.rows += filled_templates(recipe.data.templates, recipe.seed)
     rows = map_labels(clean(table.rows, recipe.data), {})
     dataset = build_dataset(rows, LabelSet.of(rows, recipe.data.benign_labels), recipe.data, recipe.seed)
     print(dataset.summary(table.skipped), flush=True)

@@ -28,6 +28,12 @@ def pool(output: Any, mask: torch.Tensor, pooling: Pooling) -> torch.Tensor:
     return torch.nn.functional.normalize(pooled.float(), dim=-1)
 
 
+def skip_unread_tokens(model: Any, pooling: Pooling) -> None:
+    """Unless the mean is taken, nothing reads the last layer's other tokens, which are most of that layer's cost."""
+    if pooling != "mean":
+        model.encoder.layer[-1].attention.output.register_forward_pre_hook(lambda _, inputs: tuple(x[:, :1] for x in inputs))
+
+
 class TorchBackend:
     concurrency = 1
     budget = BatchBudget(rows=512, padded_tokens=16_384)
@@ -36,6 +42,7 @@ class TorchBackend:
         dtype = torch.float16 if device == "cuda" else torch.float32
         transformers.logging.disable_progress_bar()
         self._model = transformers.AutoModel.from_pretrained(folder.path, dtype=dtype, local_files_only=True).to(device).eval()
+        skip_unread_tokens(self._model, folder.manifest.pooling)
         self._device = device
         self._pooling = folder.manifest.pooling
         self._width = folder.config["hidden_size"]

@@ -60,17 +60,18 @@ class Lexicon:
 
 def _entries(path: Path) -> Iterator[Term]:
     for line, cells, problem in read_records(path, lambda names: {"term", "reading"} <= set(names)):
-        tidy = {column_name(name): " ".join(str(cell).lower().split()) for name, cell in cells.items()}
+        tidy = {column_name(name): cell for name, cell in cells.items()}
         try:
             if problem or "term" not in tidy:
                 raise ValueError(problem or f"no header names the columns ({', '.join(COLUMNS)})")
-            yield _entry(tidy)
+            yield parse_term(tidy)
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}") from error
 
 
-def _entry(cells: dict[str, str]) -> Term:
-    text, reading, kind, label, ambiguous = (cells.get(column, "") for column in COLUMNS)
+def parse_term(cells: dict[str, object]) -> Term:
+    """Raises ValueError with the cause."""
+    text, reading, kind, label, ambiguous = (" ".join(str(cells.get(column, "")).lower().split()) for column in COLUMNS)
     kind = kind or "coded"
     if not text:
         raise ValueError("the term is empty")

@@ -31,6 +31,8 @@ _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 
 class Revealer:
     def __init__(self, tables: Tables, lexicon: Lexicon, rewrite: Rewrite = "reveal") -> None:
+        self._tables = tables
+        self._lexicon = lexicon
         self._rewrite = rewrite
         self._emoji_names = tables.emoji_names
         self._folder = Folder(tables)
@@ -40,6 +42,9 @@ class Revealer:
         self._language = LanguageCheck(tables, watched)
         common = takewhile(lambda word: tables.zipf_by_word[word] >= PLAIN_ZIPF, tables.zipf_by_word)
         self._plain_words = frozenset({*common, *watched, *filter(str.isascii, self._terms.words), *ascii_lowercase, *digits})
+
+    def extended(self, lexicon: Lexicon) -> "Revealer":
+        return Revealer(self._tables, self._lexicon + lexicon, self._rewrite)
 
     def reveal(self, text: str) -> Revealed:
         folded = self._folder.fold(text)
@@ -56,6 +61,7 @@ class Revealer:
         for start, end, term in ambiguous:
             revealed.candidates.append(Candidate(Disguise(start, end, text[start:end], term.reading, term.kind), term.labels))
         revealed.warnings = self._language.warnings(revealed.plain, [token.word for token in tokens])
+        revealed.mostly_unreadable = bool(revealed.warnings) and not english
         if scanner.budget.exhausted:
             revealed.warnings.append(PARTLY_REVEALED)
         return revealed

@@ -55,6 +55,8 @@ class Revealed:
     disguises: list[Disguise] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    mostly_unreadable: bool = False
+    """Most of it, and not just a passage, is in another language or script."""
 
     def disguises_given(self, flagged_label: str, start: int, end: int) -> list[Disguise]:
         """The disguises, with the candidates between `start` and `end` that the verdict bears out."""

@@ -211,5 +211,5 @@ class Scanner:
         if _MAYBE_MODEL_NUMBER.fullmatch(typed):
             self._tokens.append(Token(start, end, found.text, None, found.kind, doubtful=True))
         else:
-            self._tokens.append(Token(start, end, found.text, found.text, found.kind, doubtful))
+            self._tokens.append(Token(start, end, found.text, found.text, found.kind, doubtful or found.doubtful))
         return True

@@ -28,6 +28,7 @@ _NOTATION = re.compile(
 _NOT_NOTATION = frozenset({"@$$", "$3x"})
 _SEPARATORS = re.compile(rf"[-._/\\~,:;'·•^+|*{EMOJI_RANGES}]+")
 _MASK_RUN = re.compile(r"\*+")
+_STRETCH = re.compile(r"([a-z])\1{2,}")
 _NOT_LETTER = re.compile(r"[^a-z]")
 _INNER_DIGITS = re.compile(r"[a-z]\d+[a-z]")
 
@@ -103,6 +104,9 @@ class SymbolReader:
         digits = sum(map(str.isdigit, word))
         if letters < 2 or not word[0].isalpha() or (digits and (digits > 1 or letters < 3 or not word[-1].isalpha())):
             return None
+        # "pro-2A" and "F.I.G" hide nothing.
+        if (digits and letters + 1 < len(word)) or word[1::2] == "." * (len(word) // 2):
+            return None
         if (letters < 3 and word[1] in ".&/+-:") or (not word[-1].isalpha() and vocabulary.zipf(_NOT_LETTER.sub("", word)) >= 3):
             return None
         found = vocabulary.match_watched([character if character.isalpha() else ANY_LETTER for character in word])
@@ -117,6 +121,7 @@ class SymbolReader:
         stars = word.count("*")
         # People seldom count their stars.
         miscounted = bare == word and letters >= 2 and len(word) >= 4 and len(_MASK_RUN.findall(word)) == 1
+        word = _STRETCH.sub(r"\1", word)
         for extra in (0, -1, 1, -2, 2) if miscounted else (0,):
             fitted = _MASK_RUN.sub("*" * (stars + extra), word) if extra else word
             found = vocabulary.match([ANY_LETTER if c == "*" else LETTERS_BY_SYMBOL.get(c, c) for c in fitted])
@@ -132,6 +137,6 @@ class SymbolReader:
         for letters in dict.fromkeys((word.translate(FIRST_LETTERS), word.translate(_LAST_LETTERS))):
             if letters.isalpha() and letters.isascii():
                 found = self._respeller.read(letters)
-                if found and found.kind:
+                if found and found.kind and not found.doubtful:
                     return Reading(found.text, "leet")
         return None

@@ -21,7 +21,7 @@ class Token:
 class Budget:
     """Bounds the costly guesses in one post, so that no text can make reveal slow."""
 
-    guesses_left: int = 700
+    guesses_left: int = 500
 
     def spend(self, characters: int) -> bool:
         if self.guesses_left < 0:

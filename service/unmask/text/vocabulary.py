@@ -18,6 +18,8 @@ _WATCH_ZIPF = 4.0
 _ZIPF_OF_CERTAINTY = 8.3
 # Nearly any pair of letters is listed as a word somewhere, which would let anything be split.
 _SHORT_PIECES = frozenset("a i u am an as at be by do go he if im in is it me my no of on or so to up ur us we ya".split())
+_CONTRACTIONS = frozenset("youre theyre hes shes dont cant wont isnt doesnt ill youll thats whats aint gonna wanna".split())
+_CONTRACTION_ZIPF = 5.5
 
 
 class _SameLengthWords:
@@ -60,7 +62,7 @@ class Vocabulary:
         self._by_length = {length: _SameLengthWords(words) for length, words in by_length.items()}
 
         pieces = [word for word in ranked if self.can_be_piece(word)]
-        self._piece_costs = {word: _ZIPF_OF_CERTAINTY - self._weight(word) for word in pieces}
+        self._piece_costs = {word: _ZIPF_OF_CERTAINTY - self.weight(word) for word in pieces}
         self._piece_prefixes = frozenset(word[:end] for word in pieces for end in range(1, min(len(word), 5) + 1))
 
     def zipf(self, word: str) -> float:
@@ -99,10 +101,13 @@ class Vocabulary:
             end = start
         return pieces[::-1]
 
-    def _weight(self, word: str) -> float:
+    def weight(self, word: str) -> float:
+        """How common it is as a piece of a run-together word, as a Zipf value."""
+        if word in _CONTRACTIONS:
+            return _CONTRACTION_ZIPF
         return max(self.zipf(word), _WATCH_ZIPF) if word in self.watched else self.zipf(word)
 
     def can_be_piece(self, word: str) -> bool:
         if len(word) <= 2:
             return word in _SHORT_PIECES
-        return word in self.watched or self.zipf(word) >= (4.3 if len(word) == 3 else _LEAST_PIECE_ZIPF)
+        return word in self.watched or self.weight(word) >= (4.3 if len(word) == 3 else _LEAST_PIECE_ZIPF)

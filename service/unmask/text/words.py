@@ -51,8 +51,9 @@ class WordReader:
             return found
         if not found and not (word.isascii() and word.isalpha()):
             return None
-        text, kind = found or (word, None)
-        return Reading(text, self._character_disguise(typed, folded, text) or kind)
+        found = found or Reading(word, None)
+        kind = self._character_disguise(typed, folded, found.text)
+        return Reading(found.text, kind) if kind else found
 
     def read_quickly(self, folded: str) -> Reading | None:
         """One look-up, for the words past a post's budget of guesses."""
@@ -73,7 +74,7 @@ class WordReader:
     def _read_letters(self, word: str, visible: str) -> Reading | None:
         humps = _CAMEL_HUMP.sub(" ", visible).lower().split()
         if len(humps) > 1 and not self.vocabulary.knows(word) and all(map(self.vocabulary.can_be_piece, humps)):
-            return Reading(" ".join(humps), None)
+            return Reading(" ".join(humps), "joined", doubtful=True)
         return self._respeller.read(word, may_be_name=visible.istitle() or (visible[:2].isupper() and len(word) <= 4))
 
     def _read_foreign_letters(self, word: str, english: bool) -> Reading | None:
@@ -98,6 +99,6 @@ class WordReader:
             return None
         latin = bare.translate(self._first_lookalikes)
         guess = self._respeller.read(latin) if latin.isalpha() and latin.isascii() else None
-        if guess and guess.kind:
+        if guess and guess.kind and not guess.doubtful:
             return Reading(guess.text, "homoglyph")
         return None if latin.isalpha() else self.symbols.read(latin)

@@ -58,6 +58,8 @@ def _misspelt(word: str, random: Random) -> str:
         word[:at] + word[at + 1] + letter + word[at + 2 :],
         word[:at] + (random.choice(_VOWELS) if letter in _VOWELS else neighbour) + word[at + 1 :],
         word[:at] + random.choice((neighbour, letter, random.choice(_VOWELS))) + word[at:],
+        word[:at] + letter + word[at:],
+        word[:-1] + random.choice(neighbour + "0123456789"),
         word[0] + re.sub(f"[{_VOWELS}]", "", word[1:], count=2),
     ]
     return random.choice(slips)

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from unmask.errors import InputError
-from unmask.records import HeaderTest, Record, column_name, format_suffix, grid_records, read_records
+from unmask.records import TEXT_COLUMNS, HeaderTest, Record, column_name, format_suffix, grid_records, read_records
 
-TEXT_COLUMNS = ("text", "comment_text", "comment", "post", "message", "tweet", "content", "body", "sentence")
 LABEL_COLUMNS = ("label", "labels", "class", "category", "decision", "verdict", "reason", "target")
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _IGNORED_IN_DUPLICATES = str.maketrans("", "", string.punctuation + string.whitespace)
