@@ -1,1 +1,8 @@
+"""Unmask: moderation that reads through algospeak."""
 
+from unmask.engine.moderator import Moderator
+from unmask.engine.verdict import Passage, Verdict
+from unmask.errors import UnmaskError
+from unmask.text.revealed import Disguise
+
+__all__ = ["Disguise", "Moderator", "Passage", "UnmaskError", "Verdict"]

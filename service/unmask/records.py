@@ -14,7 +14,11 @@ from unmask.errors import InputError
 HeaderTest = Callable[[Sequence[str]], bool]
 """Whether these column names, as `column_name` spells them, are the header that the caller is looking for."""
 
+TEXT_COLUMNS = ("text", "comment_text", "comment", "post", "message", "tweet", "content", "body", "sentence")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
 _DELIMITERS = ",\t;|"
+_MISQUOTED = "\0misquoted"
 _MOST_LINES_ABOVE_HEADER = 20
 _LONGEST_CELL_CHARACTERS = 1 << 24
 
@@ -35,10 +39,10 @@ def format_suffix(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        with opener(path, "rt", encoding="utf-8-sig", errors=errors, newline="") as file:
             yield file
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from error
@@ -50,7 +54,7 @@ def read_records(path: Path, is_header: HeaderTest) -> Iterator[Record]:
     """With no line that passes `is_header`, the first line is the header, for the caller to complain about."""
     with open_text(path) as file:
         try:
-            yield from json_records(file) if format_suffix(path) in (".jsonl", ".ndjson", ".json") else _delimited(file, is_header)
+            yield from json_records(file) if format_suffix(path) in JSON_SUFFIXES else delimited_records(file, is_header)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
@@ -60,7 +64,8 @@ def json_records(lines: Iterable[str]) -> Iterator[Record]:
         if not line.strip():
             continue
         try:
-            value = json.loads(line)
+            # Python writes NaN for a missing number, and JSON has no such value.
+            value = json.loads(line, parse_constant=lambda _: None)
         except (ValueError, RecursionError):
             value = None
         yield Record(number, value) if isinstance(value, dict) else Record(number, {}, "not a JSON object on one line")
@@ -78,14 +83,16 @@ def grid_records(numbered_rows: Iterable[tuple[int, Sequence[Any]]], is_header: 
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"line {top[at][0]}: two columns are named {repeated[0]!r}")
     for number, row in chain(top[at + 1 :], filled):
-        if any(str(cell).strip() for cell in row[len(header) :]):
+        if row[0] is _MISQUOTED:
+            yield Record(number, {}, "a quoted cell is not closed properly")
+        elif any(str(cell).strip() for cell in row[len(header) :]):
             yield Record(number, {}, "more cells than the header has: quote any text that holds the separator")
         elif [str(cell).strip() for cell in row] != header:
             padded = chain(row, [""] * len(header))
             yield Record(number, {name: cell for name, cell in zip(header, padded, strict=False) if name})
 
 
-def _delimited(file: TextIO, is_header: HeaderTest) -> Iterator[Record]:
+def delimited_records(file: Iterator[str], is_header: HeaderTest) -> Iterator[Record]:
     csv.field_size_limit(_LONGEST_CELL_CHARACTERS)
     top = list(islice(file, _MOST_LINES_ABOVE_HEADER))
     splits = [(next(csv.reader([line.strip("\r\n")], delimiter=mark), []), mark) for line in top for mark in _DELIMITERS]
@@ -100,12 +107,17 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]
         return
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     first_line = 1
-    try:
-        for row in reader:
-            yield first_line, row
-            first_line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {first_line}: a quoted cell is not closed properly ({error})") from error
+    while True:
+        try:
+            yield first_line, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            # Over several lines, an open quote has swallowed rows, and there is no telling where the next one starts.
+            if reader.line_num > first_line:
+                raise InputError(f"line {first_line}: a quoted cell is not closed properly ({error})") from error
+            yield first_line, [_MISQUOTED]
+        first_line = reader.line_num + 1
 
 
 def _tab_rows(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:

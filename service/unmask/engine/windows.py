@@ -1,5 +1,6 @@
 """Turns a post into the rows of token ids that the encoder reads. No text is ever cut off."""
 
+import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -47,6 +48,12 @@ class PostReader:
         lexicon = Lexicon.read(path / LEXICON) + (extra_lexicon or Lexicon())
         revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite)
         return cls(Tokenizer.from_file(str(path / TOKENIZER)), revealer, settings)
+
+    def extended(self, lexicon: Lexicon) -> Self:
+        reader = copy.copy(self)
+        if lexicon != Lexicon():
+            reader.revealer = self.revealer.extended(lexicon)
+        return reader
 
     def read(self, text: str) -> Post:
         revealed = self.revealer.reveal(text)
