@@ -1,1 +1,1 @@
-"""The HTTP routes, one module per wire format."""
+"""HTTP: one module for each wire format, and the server that runs them."""

@@ -1,1 +1,1 @@
-"""Admission, batching and metrics around the engine."""
+"""Runs the engine for many callers at once: admission, batching, caching and metrics."""

@@ -1,0 +1,62 @@
+"""Puts the routes together, and words each refusal in the format of the route that was called."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from unmask.api import native, openai, operations, perspective, playground
+from unmask.api.exchange import service_of
+from unmask.api.observed import Observed
+from unmask.api.problems import problem_reply
+from unmask.serving.refusal import Refusal
+from unmask.serving.service import Service
+
+_WORDINGS = (("/v1/", openai.error_reply), ("/v1alpha1/", perspective.error_reply), ("/$discovery/", perspective.error_reply))
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """With the key as a scheme, which gives /docs its Authorize button."""
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}, {}]
+        return document
+
+
+def create_app(service: Service) -> ASGIApp:
+    app = _App(
+        title="Unmask",
+        summary="Moderation that reads through algospeak.",
+        version=version("unmask"),
+        redoc_url=None,
+        exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse),
+    )
+    app.state.service = service
+    routers = [native.router, perspective.router, openai.router, operations.health_router, playground.router]
+    for router in routers if service.settings.metrics_port else [*routers, operations.metrics_router]:
+        app.include_router(router)
+    return Observed(app, service)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    headers = {}
+    if isinstance(error, Refusal):
+        refusal = error
+    elif isinstance(error, HTTPException):
+        refusal = Refusal(error.status_code, {404: "not_found", 405: "method_not_allowed"}[error.status_code], error.detail)
+        headers = dict(error.headers or {})
+    else:
+        refusal = Refusal(500, "internal_error", "the request failed: see the server's log for its X-Request-Id")
+    service_of(request).metrics.failures.labels(refusal.code).inc()
+    request.scope["refusal"] = refusal.code
+    wording = next((wording for prefix, wording in _WORDINGS if request.scope["path"].startswith(prefix)), problem_reply)
+    reply = wording(refusal)
+    if reply.status_code in (429, 503):
+        headers["Retry-After"] = "1"
+    if reply.status_code == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    reply.headers.update(headers)
+    return reply

@@ -1,0 +1,117 @@
+"""The steps that every wire format takes: the key, the body, and the wait for the engine."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from unmask.engine.judge import Judge
+from unmask.engine.moderator import Moderator
+from unmask.errors import InputError, ModelError, describe_invalid
+from unmask.serving.pipeline import Pipeline
+from unmask.serving.refusal import Refusal
+from unmask.serving.service import Service
+
+Body = TypeVar("Body", bound=BaseModel)
+
+# Most requests end sooner, and are spared the cost of a task that watches their client.
+_WATCH_CLIENT_AFTER_SECONDS = 0.1
+_CLIENT_LEFT = (499, "client_left", "the client closed the connection")
+_encode_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def json_reply(content: object, status: int = 200, media_type: str = "application/json") -> Response:
+    """In ASCII, so that half of a surrogate pair in a post cannot fail the reply."""
+    return Response(_encode_json(content), status, media_type=media_type)
+
+
+def check_key(request: Request, from_query: str | None = None) -> None:
+    keys = service_of(request).keys
+    if keys.required:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        bearer = token.strip() if scheme.lower() == "bearer" else None
+        keys.check(from_query or request.headers.get("x-api-key") or request.headers.get("x-goog-api-key") or bearer)
+
+
+async def read_body(request: Request, shape: type[Body], parse: Callable[[str], Any] = json.loads) -> Body:
+    """Whatever the Content-Type, since clients in the wild leave it out."""
+    try:
+        parsed = parse((await _read_bytes(request)).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Refusal(400, "invalid_json", f"the body is not UTF-8, at byte {error.start}") from error
+    except RecursionError as error:
+        raise Refusal(400, "invalid_json", "the body is nested too deeply") from error
+    except ValueError as error:
+        raise Refusal(400, "invalid_json", f"the body is not valid JSON: {error}") from error
+    if not isinstance(parsed, dict):
+        raise Refusal(422, "invalid_request", "the body must be a JSON object")
+    try:
+        return shape.model_validate(parsed)
+    except ValidationError as error:
+        errors = error.errors(include_url=False, include_input=False)
+        index = next((part for part in errors[0]["loc"] if isinstance(part, int)), None)
+        raise Refusal(422, "invalid_request", describe_invalid(errors), index) from error
+
+
+async def _read_bytes(request: Request) -> bytes:
+    settings = service_of(request).settings
+    too_large = (413, "body_too_large", f"the body is larger than the limit of {settings.max_body_bytes} bytes")
+    if int(request.headers.get("content-length", 0)) > settings.max_body_bytes:
+        raise Refusal(*too_large)
+    body = bytearray()
+    try:
+        async with asyncio.timeout(settings.read_seconds):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > settings.max_body_bytes:
+                    raise Refusal(*too_large)
+    except TimeoutError as error:
+        raise Refusal(408, "body_too_slow", f"the body did not arrive within {settings.read_seconds:g} seconds") from error
+    except ClientDisconnect as error:
+        raise Refusal(*_CLIENT_LEFT) from error
+    return bytes(body)
+
+
+@asynccontextmanager
+async def engine_for(request: Request, texts: Sequence[str]) -> AsyncIterator[Pipeline]:
+    """Admits the texts, and gives their work up at the deadline or when the client leaves."""
+    service, loop = service_of(request), asyncio.get_running_loop()
+    watchers: list[asyncio.Task[None]] = []
+
+    async def watch_client() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        if not deadline.expired():
+            deadline.reschedule(loop.time())
+
+    timer = loop.call_later(_WATCH_CLIENT_AFTER_SECONDS, lambda: watchers.append(loop.create_task(watch_client())))
+    try:
+        async with service.admitted(texts) as pipeline, asyncio.timeout(service.settings.deadline_seconds) as deadline:
+            yield pipeline
+    except TimeoutError as error:
+        if watchers and watchers[0].done():
+            raise Refusal(*_CLIENT_LEFT) from error
+        raise Refusal(503, "deadline_exceeded", f"there was no verdict within {service.settings.deadline_seconds:g} seconds") from error
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()
+
+
+def judge_of(moderator: Moderator, policy: str) -> Judge:
+    try:
+        return moderator.judge(policy)
+    except ModelError as error:
+        raise Refusal(400, "model_has_no_labels", str(error)) from error
+    except InputError as error:
+        raise Refusal(422, "unknown_policy", str(error)) from error

@@ -1,0 +1,136 @@
+"""Unmask's own routes: /classify, /embed, /similarity and /model."""
+
+from typing import Any, Self
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from unmask.api.exchange import check_key, engine_for, json_reply, judge_of, read_body, service_of
+from unmask.api.problems import documented_problems
+from unmask.engine.policy_file import DEFAULT_POLICY
+from unmask.engine.verdict import Verdict
+from unmask.model.manifest import Thresholds
+from unmask.model.prototypes import Floats
+
+router = APIRouter(tags=["Unmask"])
+
+_PROBLEMS = documented_problems(400, 401, 408, 413, 422, 429, 500, 503)
+
+
+class Texts(BaseModel):
+    """Either `text` or `texts`."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    text: str | None = None
+    texts: list[str] | None = Field(None, min_length=1, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.text is None) == (self.texts is None):
+            raise ValueError('send either "text" or "texts"')
+        return self
+
+    @property
+    def listed(self) -> list[str]:
+        return self.texts or [self.text or ""]
+
+
+class ClassifyRequest(Texts):
+    policy: str | None = Field(None, description="The name of a policy in the server's policy file.")
+
+
+class ClassifyReply(BaseModel):
+    model: str
+    policy: str
+    results: list[Verdict]
+
+
+class EmbedReply(BaseModel):
+    model: str
+    embeddings: list[list[float]]
+
+
+class SimilarityReply(BaseModel):
+    model: str
+    similarities: list[list[float]]
+
+
+class ModelReply(BaseModel):
+    model: str
+    format_version: int
+    labels: list[str]
+    benign_labels: list[str]
+    backend: str
+    dimensions: int
+    window_tokens: int
+    policies: dict[str, dict[str, Thresholds]] = Field(description="Each policy's thresholds, for the labels that count.")
+    limits: dict[str, int]
+
+
+def _route(shape: type[BaseModel], reply: type[BaseModel], **examples: dict[str, Any]) -> dict[str, Any]:
+    """The routes read their own bodies, to cut off large and slow ones, so the request's schema is declared here."""
+    content = {"schema": shape.model_json_schema(), "examples": {name: {"value": body} for name, body in examples.items()}}
+    body = {"required": True, "content": {"application/json": content}}
+    return {"response_model": reply, "responses": _PROBLEMS, "openapi_extra": {"requestBody": body}}
+
+
+@router.post(
+    "/classify",
+    **_route(ClassifyRequest, ClassifyReply, one={"text": "nice map, you l0ser"}, several={"texts": ["h3ll0 fr13nds", "gg wp"]}),
+)
+async def classify(request: Request) -> Response:
+    """A verdict for each text, in order. Labels, kinds, reasons and warnings are open sets, and replies may gain fields."""
+    check_key(request)
+    body = await read_body(request, ClassifyRequest)
+    async with engine_for(request, body.listed) as pipeline:
+        judge = judge_of(pipeline.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
+        verdicts = [assessment.verdict for assessment in await pipeline.assess(body.listed, judge)]
+    service_of(request).metrics.count_verdicts(verdicts)
+    results = [verdict.to_dict() for verdict in verdicts]
+    return json_reply({"model": pipeline.moderator.model_id, "policy": judge.policy.name, "results": results})
+
+
+async def _embeddings(request: Request) -> tuple[str, Floats]:
+    check_key(request)
+    texts = (await read_body(request, Texts)).listed
+    async with engine_for(request, texts) as pipeline:
+        return pipeline.moderator.model_id, (await pipeline.embed(texts)).astype(float)
+
+
+@router.post("/embed", **_route(Texts, EmbedReply, several={"texts": ["the bakery opens at nine"]}))
+async def embed(request: Request) -> Response:
+    """An L2-normalised embedding of each revealed text."""
+    model_id, embeddings = await _embeddings(request)
+    return json_reply({"model": model_id, "embeddings": embeddings.round(6).tolist()})
+
+
+@router.post("/similarity", **_route(Texts, SimilarityReply, several={"texts": ["you l0ser", "you loser", "good morning"]}))
+async def similarity(request: Request) -> Response:
+    """The cosine of each text with each other."""
+    model_id, embeddings = await _embeddings(request)
+    cosines = np.einsum("aw,bw->ab", embeddings, embeddings).clip(-1, 1)
+    return json_reply({"model": model_id, "similarities": cosines.round(6).tolist()})
+
+
+@router.get("/model", responses=documented_problems(401))
+async def model(request: Request) -> ModelReply:
+    """The model in use, its policies and the server's limits."""
+    check_key(request)
+    service = service_of(request)
+    moderator, manifest = service.moderator, service.moderator.folder.manifest
+    return ModelReply(
+        model=moderator.model_id,
+        format_version=manifest.format_version,
+        labels=list(manifest.labels),
+        benign_labels=list(manifest.benign_labels),
+        backend=moderator.backend.description,
+        dimensions=moderator.folder.config["hidden_size"],
+        window_tokens=manifest.text.window_tokens,
+        policies={
+            name: {label: each for label, each in judge.policy.thresholds.items() if label not in judge.policy.ignore}
+            for name, judge in moderator.judges.items()
+        },
+        limits={name: value for name, value in service.settings if name.startswith("max_")},
+    )

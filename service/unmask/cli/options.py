@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from unmask.model.backend import Device
+
+PATH = click.Path(path_type=Path)
+
+model = click.option("--model", type=PATH, help="A model folder. The shipped model, if not given.")
+policy = click.option("--policy", type=PATH, help="A policy file. The model's own thresholds, if not given.")
+policy_name = click.option("--policy-name", default="default", help="A named policy in that file.")
+device = click.option("--device", type=click.Choice(get_args(Device)), default="auto", help="auto takes a GPU if there is one.")
+text_column = click.option("--text-column", help="The column of posts, if its name is not a usual one.")

@@ -1,0 +1,42 @@
+"""The settings of `unmask serve`. Each is also a flag and an UNMASK_* environment variable."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from unmask.model.backend import Device
+from unmask.model.manifest import Strict
+
+
+class Settings(Strict):
+    model: Path | None = Field(None, description="A model folder. The shipped model, if not given.")
+    policy: Path | None = Field(None, description="A policy file. The model's own thresholds, if not given.")
+    lexicon: Path | None = Field(None, description="A table of terms to add to the model's lexicon.")
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8000, ge=0, le=65535, description="The port to listen on. 0 takes a free one.")
+    metrics_port: int | None = Field(None, ge=1, le=65535, description="Serve /metrics on this port, and not on the main one.")
+    public_url: str | None = Field(
+        None, pattern="^https?://", description="The address that clients use, for the Perspective discovery document."
+    )
+    api_key: tuple[str, ...] = Field((), repr=False, description="A key that callers must send. Repeat it, or use commas.")
+    api_key_file: Path | None = Field(None, description="A file of keys, one a line.")
+
+    device: Device = Field("auto", description="auto takes an NVIDIA GPU if there is one.")
+    workers: int = Field(1, ge=1, description="Server processes, each with its own copy of the model.")
+    threads: int | None = Field(None, ge=1, description="Encoder threads in each worker. By default they share the CPU limit.")
+    batch_rows: int | None = Field(None, ge=1, description="The most windows in a batch. By default it suits the device.")
+    batch_tokens: int | None = Field(None, ge=1, description="The most padded tokens in a batch. By default it suits the device.")
+    cache_rows: int = Field(20_000, ge=0, description="Windows whose similarities are remembered. 0 turns the cache off.")
+
+    max_text_characters: int = Field(32_768, ge=1, description="The longest text.")
+    max_request_texts: int = Field(256, ge=1, description="The most texts in a request.")
+    max_request_characters: int = Field(131_072, ge=1, description="The most characters in a request's texts together.")
+    max_body_bytes: int = Field(2 << 20, ge=1, description="The largest request body.")
+    max_queue_bytes: int = Field(400_000, ge=1, description="Text that a worker holds at once. Past it, callers get 429.")
+
+    deadline_seconds: float = Field(30, gt=0, description="A request with no answer by then gets 503.")
+    read_seconds: float = Field(10, gt=0, description="The time that a client has to send its request.")
+    stall_seconds: float = Field(30, gt=0, description="A batch that runs longer than this fails liveness.")
+    drain_delay_seconds: float = Field(0, ge=0, description="How long to go on serving after SIGTERM, with readiness failing.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="warning drops the line for each request.")
