@@ -1,5 +1,6 @@
 """Fits prototypes, calibration and thresholds to embeddings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,9 +10,13 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 from sklearn.cluster import KMeans
 
+from unmask.engine.batches import encode_all
+from unmask.engine.windows import PostReader
+from unmask.model.backend import Backend
 from unmask.model.manifest import Calibration, Thresholds
 from unmask.model.prototypes import Floats
 from unmask_training.data.labels import LabelSet
+from unmask_training.data.rows import Row
 from unmask_training.recipe import VerdictSettings
 
 Mask = NDArray[np.bool_]
@@ -19,6 +24,11 @@ Mask = NDArray[np.bool_]
 THRESHOLD_GRID = np.round(np.arange(0.01, 1, 0.01), 2)
 _LEAST_ROWS_A_PROTOTYPE = 20
 _CALIBRATION_BINS = 15
+
+
+def embed_rows(rows: Sequence[Row], reader: PostReader, backend: Backend) -> Floats:
+    """By each row's first window, which is what training reads of a harmful row."""
+    return encode_all(backend, [reader.read(row.text).windows[0].ids for row in rows]).embeddings
 
 
 def label_means(embeddings: Floats, wanted: int, seed: int) -> list[tuple[Floats, int]]:

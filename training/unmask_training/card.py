@@ -52,6 +52,11 @@ def write_card(path: Path, recipe: Recipe, dataset: Dataset, figures: Validation
         "\n".join(["| File | Training rows |", "|---|---|", *(f"| {name} | {count:,} |" for name, count in sources.items())]),
         "## Figures",
         figures.markdown(),
-        "The calibration and thresholds were fitted on these rows. For a fair test, run `unmask evaluate` on others.",
+        "These rows also guided the training. For a fair test, run `unmask evaluate` on others.",
     ]
     path.write_text("\n\n".join(sections) + "\n", "utf-8")
+
+
+def write_embedder_card(path: Path, manifest: Manifest, recipe: Recipe, row_count: int) -> None:
+    origin = f"trained from `{Path(recipe.encoder.name).name}` by `{recipe.objective.method}` on {row_count:,} rows"
+    path.write_text(f"# {manifest.name}\n\nAn Unmask model that only embeds, {origin}.\n", "utf-8")

@@ -1,7 +1,9 @@
 """A pretrained BERT- or RoBERTa-family model as a sentence encoder."""
 
 import copy
+import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,11 @@ from tokenizers import Tokenizer
 
 from unmask.errors import InputError
 from unmask.model.backend import TokenRow
-from unmask.model.folder import TOKENIZER
+from unmask.model.folder import MANIFEST, TOKENIZER, ModelFolder
 from unmask.model.manifest import Pooling
 from unmask.model.onnx_graph import first_position
 from unmask.model.torch_backend import pad, pool, skip_unread_tokens
+from unmask_training.bertweet import convert_tokenizer, embed_added_pieces_as_unknown
 from unmask_training.recipe import EncoderSettings
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
@@ -27,10 +30,15 @@ class Encoder(torch.nn.Module):
         self.pooling = pooling
         skip_unread_tokens(transformer, pooling)
 
-    def forward(self, rows: Sequence[TokenRow]) -> torch.Tensor:
-        """[rows, width], L2-normalised."""
+    def forward(self, rows: Sequence[TokenRow], cutoff: torch.Tensor | None = None) -> torch.Tensor:
+        """[rows, width], L2-normalised. `cutoff` multiplies the input embeddings."""
         ids, mask = pad(rows, self.transformer.config.pad_token_id, self.transformer.device)
-        return pool(self.transformer(input_ids=ids, attention_mask=mask), mask, self.pooling)
+        with ExitStack() as hooks:
+            if cutoff is not None:
+                hooks.enter_context(
+                    self.transformer.embeddings.register_forward_hook(lambda *call: call[2] * cutoff.to(ids.device))
+                )
+            return pool(self.transformer(input_ids=ids, attention_mask=mask), mask, self.pooling)
 
     def save(self, folder: Path, tokenizer: Tokenizer) -> None:
         """In float16, which halves the file and is all the precision that either back end uses."""
@@ -41,6 +49,10 @@ class Encoder(torch.nn.Module):
 def load_encoder(settings: EncoderSettings, window_tokens: int) -> tuple[Encoder, Tokenizer]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    # Else loading a model that has only pickled weights asks the hub to convert them, in the background.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    own = ModelFolder.open(settings.name) if (Path(settings.name) / MANIFEST).is_file() else None
+    pooling = settings.pooling or (own.manifest.pooling if own else "mean")
     try:
         config = transformers.AutoConfig.from_pretrained(settings.name)
         _check_servable(config, settings, window_tokens)
@@ -50,21 +62,25 @@ def load_encoder(settings: EncoderSettings, window_tokens: int) -> tuple[Encoder
         transformer = transformers.AutoModel.from_pretrained(
             settings.name, config=config, dtype=torch.float32, attn_implementation=attention
         )
-        tokenizer = _load_tokenizer(settings.name)
+        tokenizer = Tokenizer.from_file(str(own.path / TOKENIZER)) if own else _load_tokenizer(settings.name, transformer)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the encoder {settings.name!r}: {error}") from error
     if settings.layers:
         transformer.encoder.layer = torch.nn.ModuleList(transformer.encoder.layer[index] for index in settings.layers)
         transformer.config.num_hidden_layers = len(settings.layers)
     transformer.get_input_embeddings().requires_grad_(settings.train_word_embeddings)
-    transformer.pooler.requires_grad_(settings.pooling == "pooler_output")
-    return Encoder(transformer, settings.pooling), tokenizer
+    transformer.pooler.requires_grad_(pooling == "pooler_output")
+    return Encoder(transformer, pooling), tokenizer
 
 
-def _load_tokenizer(name: str) -> Tokenizer:
-    if (Path(name) / TOKENIZER).is_file() and not (Path(name) / "bpe.codes").is_file():
-        return Tokenizer.from_file(str(Path(name) / TOKENIZER))
+def _load_tokenizer(name: str, transformer: Any) -> Tokenizer:
     loaded = transformers.AutoTokenizer.from_pretrained(name)
+    if isinstance(loaded, transformers.BertweetTokenizer):
+        tokenizer = convert_tokenizer(loaded)
+        embed_added_pieces_as_unknown(transformer, loaded, tokenizer)
+        return tokenizer
+    if not loaded.is_fast:
+        raise ValueError(f"its {type(loaded).__name__} has no tokenizer.json form, which serving needs")
     return Tokenizer.from_str(loaded.backend_tokenizer.to_str())
 
 

@@ -33,7 +33,6 @@ class Batches(Protocol):
 
 @dataclass(frozen=True)
 class Stage:
-    name: str
     objective: torch.nn.Module
     """Turns a batch into its loss, and each row's."""
     batches: Batches
@@ -92,7 +91,7 @@ class Loop:
             self._restore()
         saved_at, smoothed_loss, drawn_epoch = time.monotonic(), None, None
         with tqdm(
-            desc=stage.name,
+            desc="training",
             total=self._steps,
             initial=state["step"],
             unit="step",
@@ -149,12 +148,15 @@ class Loop:
                 score = torch.tensor([stage.validate()], device=self._accelerator.device)
             # Every process must stop at the same epoch.
             state["scores"].append(float(self._accelerator.reduce(score, "mean")))
-            if np.argmax(state["scores"]) == len(state["scores"]) - 1:
+            if not self._epochs_since_best():
                 state["best"] = {name: value.to("cpu", copy=True) for name, value in stage.objective.state_dict().items()}
 
     def _out_of_patience(self) -> bool:
-        scores = self._state["scores"]
-        return bool(scores) and len(scores) - 1 - int(np.argmax(scores)) >= self._stage.settings.patience_epochs
+        return bool(self._state["scores"]) and self._epochs_since_best() >= self._stage.settings.patience_epochs
+
+    def _epochs_since_best(self) -> int:
+        """A tie goes to the later epoch: a small validation set is ranked perfectly long before the model is sure."""
+        return int(np.argmax(self._state["scores"][::-1]))
 
     def _save(self) -> None:
         scaler = self._accelerator.scaler

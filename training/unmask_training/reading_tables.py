@@ -62,7 +62,11 @@ def _styled() -> dict[str, str]:
         plain = unicodedata.normalize("NFKC", character)
         decomposition = unicodedata.decomposition(character)
         # Raised digits are powers and footnotes.
-        if len(plain) == 1 and "!" <= plain <= "~" and (plain.isalpha() or decomposition.startswith(("<font", "<wide", "<circle"))):
+        if (
+            len(plain) == 1
+            and "!" <= plain <= "~"
+            and (plain.isalpha() or decomposition.startswith(("<font", "<wide", "<circle")))
+        ):
             styled[character] = plain
         elif named := _STYLED_NAME.fullmatch(unicodedata.name(character, "")):
             styled[character] = (named[1] or named[2]).lower()

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from unmask.errors import InputError, describe_invalid
 from unmask.model.manifest import Pooling, Probability, Strict, TextSettings
@@ -13,12 +13,15 @@ from unmask.records import open_text
 
 RECIPES = Path(__file__).parent / "recipes"
 
+CutoffKind = Literal["token", "feature", "span"]
+
 
 class EncoderSettings(Strict):
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
     layers: tuple[int, ...] | None = Field(None, min_length=1)
     """Which of the pretrained layers to keep. All, if not given."""
-    pooling: Pooling = "mean"
+    pooling: Pooling | None = None
+    """If not given, an Unmask folder's own, and otherwise the mean."""
     dropout: Probability = 0.0
     train_word_embeddings: bool = False
 
@@ -36,10 +39,19 @@ class LoopSettings(Strict):
 
 
 class ObjectiveSettings(Strict):
+    method: Literal["dual_encoder", "simcse", "simcse_triplets"] = "dual_encoder"
     temperature: float = Field(0.1, gt=0)
     keys: Literal["per_label", "own_text"] = "per_label"
     keys_per_label: int = Field(1, ge=1)
     key_tokens: int = Field(16, ge=4)
+    memory_bank_keys: int = Field(0, ge=0)
+    momentum: Probability = 0.99
+    cutoff: tuple[CutoffKind, ...] = ()
+    """Each adds a view of every row."""
+    cutoff_share: float = Field(0.1, gt=0, lt=1)
+    consistency_weight: float = Field(1.0, ge=0)
+    rehearsal_weight: float = Field(2.0, ge=0)
+    """With --from: how firmly the model is held to its old verdicts."""
 
 
 class SourceSettings(Strict):
@@ -72,13 +84,27 @@ class DataSettings(Strict):
     """By file name, less its endings."""
 
 
+class Pivot(Strict):
+    model: str
+    back_model: str
+    prompt: str = ""
+    """Put before each text, for a model that must be told the direction."""
+    back_prompt: str = ""
+
+
 class AugmentSettings(Strict):
-    """Each is the share of drawn rows that get it."""
+    """The first six are each the share of drawn rows that get it."""
 
     disguise: Probability = 0.15
     code_words: Probability = 0.0
     emoji: Probability = 0.0
     surround: Probability = 0.0
+    eda: Probability = 0.0
+    back_translation: Probability = 0.0
+    eda_word_share: float = Field(0.1, gt=0, le=1)
+    wordnet: Path = Path("/usr/share/wordnet")
+    pivots: tuple[Pivot, ...] = ()
+    translation_cache: Path = Path("~/.cache/unmask/translations.sqlite")
 
 
 class VerdictSettings(Strict):
@@ -104,6 +130,16 @@ class Recipe(Strict):
     loop: LoopSettings = LoopSettings()
     verdicts: VerdictSettings = VerdictSettings()
 
+    @model_validator(mode="after")
+    def _methods_can_run(self) -> Self:
+        if self.objective.method == "simcse" and not self.encoder.dropout:
+            raise ValueError("simcse learns from dropout, so encoder.dropout must be above 0")
+        if self.objective.method != "dual_encoder" and (self.objective.cutoff or self.augment.eda or self.augment.pivots):
+            raise ValueError("cutoff, eda and back-translation work only with objective.method dual_encoder")
+        if bool(self.augment.back_translation) != bool(self.augment.pivots):
+            raise ValueError("augment.back_translation and augment.pivots must be given together")
+        return self
+
     @classmethod
     def load(cls, name_or_file: str, overrides: dict[str, Any] | None = None) -> Self:
         """`overrides` has dotted keys, such as `loop.epochs`."""
@@ -119,6 +155,8 @@ class Recipe(Strict):
                 table = settings
                 for section in sections:
                     table = table.setdefault(section, {})
+                    if not isinstance(table, dict):
+                        raise InputError(f"cannot set {key}: {section} is not a section of the recipe")
                 table[last] = value
             recipe = cls.model_validate(settings)
         except tomllib.TOMLDecodeError as error:

@@ -1,45 +1,155 @@
 """A training run, from files to a model folder."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
+import torch
+
+from unmask.engine.moderator import Moderator
 from unmask.engine.windows import PostReader
-from unmask.model.folder import check_free
+from unmask.errors import InputError
+from unmask.model.folder import LEXICON, TABLES, check_free
 from unmask.text.lexicon import Lexicon
 from unmask.text.reveal import Revealer
+from unmask.text.tables import Tables
 from unmask_training.augment.augmenter import Augmenter
-from unmask_training.data.dataset import build_dataset, clean
-from unmask_training.data.labels import LabelSet, map_labels
+from unmask_training.checkpoints import checkpoint_path
+from unmask_training.data.dataset import Dataset, listing
+from unmask_training.data.loading import DataOptions, load_dataset, read_data
 from unmask_training.data.rows import Columns, read_rows
 from unmask_training.data.sampler import Sampler
-from unmask_training.data.templates import filled_templates
+from unmask_training.data.seen import read_seen
+from unmask_training.data.text_sampler import Example, TextSampler, read_triplets
 from unmask_training.encoder import load_encoder
-from unmask_training.export import export
-from unmask_training.loop import Loop, Stage, start_accelerator
+from unmask_training.export import Parts, export_continued, export_embedder, export_labelled
+from unmask_training.loop import Batches, Loop, Stage, start_accelerator
+from unmask_training.objectives.anchored import Anchored
 from unmask_training.objectives.dual_encoder import DualEncoder
+from unmask_training.objectives.simcse import SimCse
 from unmask_training.reading_tables import build_tables
 from unmask_training.recipe import Recipe
+from unmask_training.teach import labels_of, with_examples
+from unmask_training.validation import validator
 
-LEXICON = Path(__file__).parent / "lexicon.tsv"
+BUILT_IN_LEXICON = Path(__file__).parent / "lexicon.tsv"
+_MOST_REHEARSED_ROWS = 30_000
 
 
-def train(paths: Sequence[Path], out: Path, recipe: Recipe, columns: Columns) -> None:
-    check_free(out)
-    table = read_rows([*paths, *recipe.data.extra_rows], columns)
-    if recipe.data.templates:
-        table.rows += filled_templates(recipe.data.templates, recipe.seed)
-    rows = map_labels(clean(table.rows, recipe.data), {})
-    dataset = build_dataset(rows, LabelSet.of(rows, recipe.data.benign_labels), recipe.data, recipe.seed)
-    print(dataset.summary(table.skipped), flush=True)
-    accelerator = start_accelerator(recipe.loop)
-    encoder, tokenizer = load_encoder(recipe.encoder, recipe.text.window_tokens)
-    tables, lexicon = build_tables(), Lexicon.read(LEXICON)
-    reader = PostReader(tokenizer, Revealer(tables, lexicon, recipe.text.rewrite), recipe.text)
-    sampler = Sampler(dataset, recipe, reader, Augmenter(recipe.augment, lexicon, dataset))
-    checkpoints = out.with_name(f"{out.name}.checkpoint")
-    checkpoints.mkdir(parents=True, exist_ok=True)
-    stage = Stage("training", DualEncoder(encoder, recipe.objective), sampler, recipe.loop, recipe.seed, checkpoints / "labelled.pt")
-    Loop(stage, accelerator).run()
-    print(export(out, encoder, tokenizer, tables, lexicon, dataset, recipe).markdown())
-    shutil.rmtree(checkpoints)
+@dataclass(frozen=True)
+class Job:
+    paths: Sequence[Path]
+    out: Path
+    recipe: Recipe
+    options: DataOptions
+    base: Path | None = None
+    """The model to continue from."""
+    resume: bool = False
+
+
+def train(job: Job) -> None:
+    check_free(job.out)
+    run = _Run(job)
+    if job.base and job.recipe.objective.method != "dual_encoder":
+        raise InputError("--from continues a model on labelled rows: for SimCSE, give the folder as --encoder")
+    if job.base:
+        run.continue_from(Moderator.load(job.base, device="cpu"))
+    elif job.recipe.objective.method == "dual_encoder":
+        run.dual_encoder()
+    else:
+        run.simcse()
+
+
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._recipe = job.recipe
+        self._accelerator = start_accelerator(job.recipe.loop)
+        self._say = self._accelerator.print
+        torch.manual_seed(job.recipe.seed)
+
+    def dual_encoder(self) -> None:
+        job, recipe = self._job, self._recipe
+        dataset = load_dataset(job.paths, recipe, job.options, self._say)
+        checkpoint = self._checkpoint(dataset.training)
+        parts, reader = self._parts(recipe)
+        sampler, objective = self._sampler(dataset, parts, reader), DualEncoder(parts.encoder, recipe.objective)
+        validate = validator(objective, dataset, sampler, reader, recipe.objective.temperature)
+        self._fit(objective, sampler, checkpoint, lambda: export_labelled(job.out, parts, dataset), validate)
+
+    def continue_from(self, base: Moderator) -> None:
+        job, folder = self._job, base.folder
+        dataset = load_dataset(job.paths, self._recipe, job.options, self._say, labels_of(base))
+        checkpoint = self._checkpoint([base.model_id, *dataset.training])
+        own = {"name": str(folder.path), "pooling": folder.manifest.pooling, "layers": None}
+        recipe = self._recipe.model_copy(
+            update={"encoder": self._recipe.encoder.model_copy(update=own), "text": folder.manifest.text}
+        )
+        parts, reader = self._parts(recipe, folder.path)
+        new_rows = [row for row in dataset.training if len(row.labels) == 1 and row.labels[0] not in folder.manifest.labels]
+        manifest, prototypes = with_examples(base, new_rows, dataset.labels)
+        rehearsal = [reader.read(text).windows[0].ids for text in _rehearsal_texts(recipe)]
+        objective = Anchored(parts.encoder, manifest, prototypes, rehearsal, recipe.objective.rehearsal_weight)
+
+        def export() -> str:
+            return export_continued(job.out, parts, dataset, manifest, prototypes, read_seen(folder.path))
+
+        self._fit(objective, self._sampler(dataset, parts, reader), checkpoint, export)
+
+    def simcse(self) -> None:
+        job, recipe = self._job, self._recipe
+        examples: list[Example]
+        if recipe.objective.method == "simcse_triplets":
+            examples, skipped = read_triplets(job.paths)
+        else:
+            table = read_rows(job.paths, Columns(job.options.columns.text, need_labels=False))
+            # A duplicate would be its own negative.
+            examples, skipped = list({row.duplicate_key: (row.text,) for row in table.rows}.values()), table.skipped
+        self._say("\n".join([f"distinct rows: {len(examples)}", *listing("skipped rows", skipped)]))
+        checkpoint = self._checkpoint(examples)
+        parts, reader = self._parts(recipe)
+        sampler = TextSampler(examples, reader, recipe.loop.batch_rows, recipe.data.rows_per_epoch, recipe.seed)
+        objective = SimCse(parts.encoder, recipe.objective)
+        self._fit(objective, sampler, checkpoint, lambda: export_embedder(job.out, parts, len(examples)))
+
+    def _checkpoint(self, rows: Iterable[object]) -> Path:
+        return checkpoint_path(self._job.out, self._recipe, rows, self._accelerator.num_processes, self._job.resume)
+
+    def _parts(self, recipe: Recipe, base: Path | None = None) -> tuple[Parts, PostReader]:
+        encoder, tokenizer = load_encoder(recipe.encoder, recipe.text.window_tokens)
+        tables = Tables.read(base / TABLES) if base else build_tables()
+        lexicon = Lexicon.read(base / LEXICON if base else BUILT_IN_LEXICON)
+        if recipe.data.lexicon:
+            lexicon += Lexicon.read(recipe.data.lexicon)
+        reader = PostReader(tokenizer, Revealer(tables, lexicon, recipe.text.rewrite), recipe.text)
+        return Parts(recipe, encoder, tokenizer, tables, lexicon), reader
+
+    def _sampler(self, dataset: Dataset, parts: Parts, reader: PostReader) -> Sampler:
+        # The others then find its translations in the cache.
+        with self._accelerator.main_process_first():
+            return Sampler(dataset, parts.recipe, reader, Augmenter(parts.recipe.augment, parts.lexicon, dataset))
+
+    def _fit(
+        self,
+        objective: torch.nn.Module,
+        batches: Batches,
+        checkpoint: Path,
+        export: Callable[[], str],
+        validate: Callable[[], float] | None = None,
+    ) -> None:
+        accelerator = self._accelerator
+        Loop(Stage(objective, batches, self._recipe.loop, self._recipe.seed, checkpoint, validate), accelerator).run()
+        accelerator.wait_for_everyone()
+        accelerator.end_training()
+        if accelerator.is_main_process:
+            print(export())
+            shutil.rmtree(checkpoint.parent)
+            print(f"\nWrote {self._job.out}. Serve it with: unmask serve --model {self._job.out}")
+
+
+def _rehearsal_texts(recipe: Recipe) -> list[str]:
+    """The rows that ship with the default recipe, as text alone: the model's own verdicts are their labels."""
+    texts = [row.text for row in read_data([], Recipe.load("default"), Columns()).rows]
+    return Random(recipe.seed).sample(texts, min(len(texts), _MOST_REHEARSED_ROWS))

@@ -101,7 +101,9 @@ async def engine_for(request: Request, texts: Sequence[str]) -> AsyncIterator[Pi
     except TimeoutError as error:
         if watchers and watchers[0].done():
             raise Refusal(*_CLIENT_LEFT) from error
-        raise Refusal(503, "deadline_exceeded", f"there was no verdict within {service.settings.deadline_seconds:g} seconds") from error
+        raise Refusal(
+            503, "deadline_exceeded", f"there was no verdict within {service.settings.deadline_seconds:g} seconds"
+        ) from error
     finally:
         timer.cancel()
         for watcher in watchers:

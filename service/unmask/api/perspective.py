@@ -180,7 +180,9 @@ def _check_comment(body: AnalyzeRequest) -> None:
     if not comment.text:
         raise _Invalid("COMMENT_EMPTY", "Comment must be non-empty.")
     if (size := utf8_bytes(comment.text)) > _MOST_TEXT_BYTES:
-        raise _Invalid("COMMENT_TOO_LONG", f"Comment text was too many bytes. Value ({size}) exceeded limit ({_MOST_TEXT_BYTES}).")
+        raise _Invalid(
+            "COMMENT_TOO_LONG", f"Comment text was too many bytes. Value ({size}) exceeded limit ({_MOST_TEXT_BYTES})."
+        )
     if comment.type not in ("PLAIN_TEXT", "TEXT_TYPE_UNSPECIFIED"):
         html = comment.type == "HTML"
         raise _Invalid("INVALID_REQUEST", "Currently, only 'PLAIN_TEXT' comments are supported" if html else "Unknown text type")

@@ -10,7 +10,7 @@ from unmask.engine.policy import Policy
 from unmask.engine.policy_file import Action
 from unmask.engine.verdict import Passage, Verdict
 from unmask.engine.windows import Post, PostReader
-from unmask.model.manifest import Calibration, Manifest
+from unmask.model.manifest import Manifest
 from unmask.model.prototypes import Calibrator, Floats
 
 _ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
@@ -24,14 +24,14 @@ class Assessment(NamedTuple):
 
 
 class Judge:
-    def __init__(self, policy: Policy, manifest: Manifest, calibration: Calibration, reader: PostReader) -> None:
+    def __init__(self, policy: Policy, manifest: Manifest, reader: PostReader) -> None:
         self.policy = policy
         self._reader = reader
         self._labels = manifest.labels
         self._harmful = manifest.harmful_labels
         self._counted = [label for label in self._harmful if label not in policy.ignore]
         self._uncounted = [label for label in manifest.labels if label not in self._counted]
-        self._calibrator = Calibrator(calibration, manifest.labels, manifest.benign_labels)
+        self._calibrator = Calibrator.of(manifest)
         self._allowed_phrases = phrase_pattern(policy.allow_phrases) if policy.allow_phrases else None
         self._blocked_terms = BlockedTerms(policy.block_terms, reader.revealer) if policy.block_terms else None
         self._attributes = AttributeScorer(manifest.labels, policy.attributes, policy.ignore)

@@ -89,7 +89,7 @@ class Moderator:
         if not manifest.calibration:
             return {}
         readers = {lexicon: self.reader.extended(lexicon) for lexicon in {policy.lexicon for policy in policies.values()}}
-        return {name: Judge(policy, manifest, manifest.calibration, readers[policy.lexicon]) for name, policy in policies.items()}
+        return {name: Judge(policy, manifest, readers[policy.lexicon]) for name, policy in policies.items()}
 
 
 def rows_of(posts: Iterable[Post]) -> list[TokenRow]:

@@ -47,7 +47,9 @@ class ModelFolder:
 
     @property
     def id(self) -> str:
-        return f"{self.manifest.name}-{hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
+        return (
+            f"{self.manifest.name}-{hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
+        )
 
     @classmethod
     def open(cls, model: str | os.PathLike[str] | None = None) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from unmask.model.manifest import Calibration
+from unmask.model.manifest import Calibration, Manifest
 
 Floats = NDArray[np.floating]
 
@@ -68,6 +68,11 @@ class Calibrator:
         self._temperature = calibration.temperature
         self._biases = np.array([calibration.biases[label] for label in labels])
         self._penalties = np.array([0 if label in benign_labels else calibration.window_penalty for label in labels])
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        assert manifest.calibration
+        return cls(manifest.calibration, manifest.labels, manifest.benign_labels)
 
     def probabilities(self, similarities: Floats, windows: int = 1) -> Floats:
         """[rows, labels], for the windows of a post that has `windows` of them."""

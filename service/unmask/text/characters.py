@@ -28,6 +28,7 @@ _WITHOUT_GHOSTS = dict.fromkeys(_GHOSTS)
 
 _FIRST_REGIONAL = 0x1F1E6
 REGIONAL_RANGE = "\U0001f1e6-\U0001f1ff"
+EMOJI_SEQUENCE = re.compile(rf"[{REGIONAL_RANGE}]{{2}}|[{EMOJI_RANGES}](?:{GHOST}+[{EMOJI_RANGES}]){{0,3}}{GHOST}*")
 _REGIONAL_RUN = re.compile(f"[{REGIONAL_RANGE}]+")
 _REGIONAL_LETTERS = {_FIRST_REGIONAL + index: ord("a") + index for index in range(26)}
 

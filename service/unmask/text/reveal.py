@@ -6,9 +6,9 @@ from itertools import takewhile
 from string import ascii_lowercase, digits
 from typing import Literal
 
-from unmask.text.characters import GHOST, Folder
+from unmask.text.characters import EMOJI_SEQUENCE, GHOST, Folder
 from unmask.text.language import LanguageCheck
-from unmask.text.lexicon import Lexicon, Term
+from unmask.text.lexicon import Lexicon
 from unmask.text.revealed import ANY_LABEL, Candidate, Disguise, Revealed
 from unmask.text.scanner import PLAIN_ZIPF, Scanner
 from unmask.text.spacing import join_spaced
@@ -49,22 +49,30 @@ class Revealer:
     def reveal(self, text: str) -> Revealed:
         folded = self._folder.fold(text)
         english = not self._language.mostly_foreign(folded, _WORD.findall(folded.lower()))
+        if self._rewrite == "emoji_names":
+            return self._name_emoji(text, folded, english)
         scanner = Scanner(text, folded, self._reader, self._plain_words, self._emoji_names, english)
         tokens = scanner.scan(turned_stretches(text, self._reader.vocabulary, scanner.budget))
-        ambiguous: list[tuple[int, int, Term]] = []
-        if self._rewrite == "reveal":
-            tokens, ambiguous = self._terms.apply(join_spaced(tokens, folded, self._reader, scanner.budget), folded)
-            revealed = _assemble(text, folded, tokens, english)
-        else:
-            named = [token for token in tokens if token.word in self._emoji_names]
-            revealed = _assemble(text, text.encode(errors="replace").decode(), named, english)
+        tokens, ambiguous = self._terms.apply(join_spaced(tokens, folded, self._reader, scanner.budget), folded)
+        revealed = _assemble(text, folded, tokens, english)
         for start, end, term in ambiguous:
             revealed.candidates.append(Candidate(Disguise(start, end, text[start:end], term.reading, term.kind), term.labels))
-        revealed.warnings = self._language.warnings(revealed.plain, [token.word for token in tokens])
-        revealed.mostly_unreadable = bool(revealed.warnings) and not english
+        self._warn(revealed, [token.word for token in tokens], english)
         if scanner.budget.exhausted:
             revealed.warnings.append(PARTLY_REVEALED)
         return revealed
+
+    def _name_emoji(self, text: str, folded: str, english: bool) -> Revealed:
+        """No other rewriting, and names as BERTweet's pre-training spelt them."""
+        names = ((found.span(), self._emoji_names.get(found[0].replace(GHOST, ""))) for found in EMOJI_SEQUENCE.finditer(folded))
+        tokens = [Token(*span, "", f" :{name.replace(' ', '_')}: ") for span, name in names if name]
+        revealed = _assemble(text, text.encode(errors="replace").decode(), tokens, english)
+        self._warn(revealed, _WORD.findall(folded.lower()), english)
+        return revealed
+
+    def _warn(self, revealed: Revealed, words: list[str], english: bool) -> None:
+        revealed.warnings = self._language.warnings(revealed.plain, words)
+        revealed.mostly_unreadable = bool(revealed.warnings) and not english
 
 
 def _assemble(text: str, folded: str, tokens: list[Token], english: bool) -> Revealed:

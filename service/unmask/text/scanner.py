@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from unmask.text.characters import EMOJI, EMOJI_RANGES, GHOST, REGIONAL_RANGE
+from unmask.text.characters import EMOJI, EMOJI_RANGES, EMOJI_SEQUENCE, GHOST
 from unmask.text.respelling import Reading
 from unmask.text.symbols import is_notation
 from unmask.text.tokens import Budget, Token
@@ -19,7 +19,7 @@ _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|/?[ur]/\w{3
 _HANDLE = re.compile(r"@([\w.-]+)(?:@[\w.-]+)?(?:'s)?")
 _BARE_LINK = re.compile(r"[\w.-]+\.(?:com|org|net|edu|gov|io|co|uk|tv|gg|ly)(?:/\S*)?", re.IGNORECASE)
 _PART = re.compile(
-    rf"(?P<emoji>[{REGIONAL_RANGE}]{{2}}|[{EMOJI_RANGES}](?:{GHOST}+[{EMOJI_RANGES}]){{0,3}}{GHOST}*)"
+    rf"(?P<emoji>{EMOJI_SEQUENCE.pattern})"
     rf"|(?P<word>[$@]{{0,2}}[^\W_](?:[^\W_]|[{GHOST}$@*€]|[!|]{{1,2}}(?=[^\W_]))*)"
     rf"|{GHOST}+"
 )
@@ -117,7 +117,7 @@ class Scanner:
                 return
         elif core == "@$$" and self._add_reading(start, end):
             return
-        if core.isalnum() or len(core) == 1 and not EMOJI.match(core) and core != GHOST:
+        if core.isalnum() or (len(core) == 1 and not EMOJI.match(core) and core != GHOST):
             self._tokens.append(Token(start, end, core.lower()))
         else:
             self._scan_parts(start, end, readable=not is_notation(core.lower()[:_LONGEST_CHUNK]) or "=" in core)

@@ -18,7 +18,9 @@ _DRAWN = {"|<": "k", "|-|": "h", "/\\/\\": "m", "|\\/|": "m", "|\\|": "n", "\\/\
 _DRAWN |= {"()": "o", "[]": "o", "|)": "d", "|_|": "u", "><": "x", "|3": "b"}
 _DRAWN_LETTER = re.compile("|".join(map(re.escape, _DRAWN)))
 
-_UNITS = "st|nd|rd|th|am|pm|[a-z]|[kmgt](?:b|bps|hz|wh?)|[kcmn]m|[kmo][glz]|lbs?|ft|in|ms|hrs?|mins?|secs?|mph|px|pts?|yrs?|yo|ish"
+_UNITS = (
+    "st|nd|rd|th|am|pm|[a-z]|[kmgt](?:b|bps|hz|wh?)|[kcmn]m|[kmo][glz]|lbs?|ft|in|ms|hrs?|mins?|secs?|mph|px|pts?|yrs?|yo|ish"
+)
 _NOTATION = re.compile(
     rf"""[-+$€£¥#@~<(]?\d[\d.,:/x*+^%-]*(?:{_UNITS})?[+%$€]?  # amounts, times, ordinals, sizes and sums
     | v?\d+(?:\.\d+)+\w* | 0x[\da-f]+ | \#[\da-f]{{6}} | s\d\d?e\d\d?

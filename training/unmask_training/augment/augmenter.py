@@ -3,7 +3,9 @@
 from random import Random
 
 from unmask.text.lexicon import Lexicon
+from unmask_training.augment.back_translation import back_translate
 from unmask_training.augment.disguise import Disguiser
+from unmask_training.augment.eda import Eda, read_synonyms
 from unmask_training.data.dataset import Dataset
 from unmask_training.data.rows import Row
 from unmask_training.recipe import AugmentSettings
@@ -19,12 +21,19 @@ class Augmenter:
         self._settings = settings
         self._disguiser = Disguiser(lexicon)
         self._labels = dataset.labels
+        self._eda = Eda(read_synonyms(settings.wordnet), settings.eda_word_share) if settings.eda else None
+        texts = [row.text for row in dataset.training]
+        self._paraphrases = back_translate(texts, settings.pivots, settings.translation_cache) if settings.pivots else {}
         self._fillers = [
             row.text for row in dataset.training if len(row.text) <= _LONGEST_FILLER_CHARACTERS and dataset.labels.is_benign(row)
         ]
 
     def augment(self, row: Row, random: Random) -> str:
         settings, text = self._settings, row.text
+        if text in self._paraphrases and random.random() < settings.back_translation:
+            text = random.choice(self._paraphrases[text])
+        if self._eda and random.random() < settings.eda:
+            text = self._eda.apply(text, random)
         if random.random() < settings.code_words:
             text = self._disguiser.use_code_word(text, row.labels, self._labels.is_benign(row), random)
         if random.random() < settings.disguise:

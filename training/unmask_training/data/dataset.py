@@ -24,6 +24,8 @@ class Dataset:
     validation: list[Row]
     duplicates: int
     conflicts: list[str]
+    fingerprints: frozenset[int] = frozenset()
+    """Of the training rows."""
 
     def summary(self, skipped: Sequence[str]) -> str:
         training, validation = (Counter("|".join(row.labels) for row in rows) for rows in (self.training, self.validation))

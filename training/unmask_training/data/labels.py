@@ -46,6 +46,13 @@ class LabelSet:
         found = sorted({label for row in rows for label in row.labels} - {ANY_HARMFUL})
         names = tuple(dict.fromkeys([*(known.names if known else ()), *found]))
         listed = ", ".join(name[:30] for name in names[:20])
+        if known and not benign and (odd := [n for n in found if n not in known.names and column_name(n) in _USUALLY_BENIGN]):
+            raise InputError(
+                f"{odd[0]!r} is not one of the model's labels: map yours, as in --label-map {odd[0]}={known.benign[0]},"
+                f"CODE={ANY_HARMFUL}, or add it as a harmless label of its own with --benign {odd[0]}"
+            )
+        if len(names) == 1 and any(ANY_HARMFUL in row.labels for row in rows):
+            raise InputError(f"{ANY_HARMFUL} needs harmful labels to stand for: add --from default, or map to a name of your own")
         if len(names) < 2:
             raise InputError(f"the data has only one label ({listed}): training needs at least two")
         if len(names) > _MOST_LABELS:

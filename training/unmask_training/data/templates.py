@@ -19,7 +19,9 @@ def filled_templates(folder: Path, seed: int) -> list[Row]:
     """The folder has labelled rows with `{slots}`, and a `slots.toml` that lists each one's words, parted by commas."""
     with open_text(folder / SLOTS) as file:
         try:
-            words = {slot: [word.strip() for word in str(listed).split(",")] for slot, listed in tomllib.loads(file.read()).items()}
+            words = {
+                slot: [word.strip() for word in str(listed).split(",")] for slot, listed in tomllib.loads(file.read()).items()
+            }
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{folder / SLOTS}: {error}") from error
     random = Random(seed)

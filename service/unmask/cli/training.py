@@ -1,0 +1,192 @@
+"""The commands that need the train extra: train, teach, evaluate and tune."""
+
+import sys
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from unmask.cli import options
+from unmask.engine.moderator import Moderator
+from unmask.errors import InputError, UnmaskError
+from unmask.model.backend import Device
+from unmask.model.folder import model_path
+from unmask.model.manifest import Pooling
+
+Command = Callable[..., None]
+
+_SHARE = click.FloatRange(0, 1)
+_out_folder = click.option("--out", type=options.PATH, required=True, help="The model folder to write.")
+_benign = click.option("--benign", multiple=True, help="A harmless label. Repeat it, or use commas. Usual names are recognised.")
+
+
+@contextmanager
+def _train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UnmaskError(
+            f"{error.name} is missing: install the train extra, from a clone with: pip install '.[train]'"
+        ) from error
+
+
+def _reads_data(command: Command) -> Command:
+    """Adds DATA and the options for reading it, which reach the command as one `data_options`."""
+
+    @click.argument("data", nargs=-1, required=True, type=options.PATH)
+    @options.text_column
+    @click.option("--label-column", help="The column of labels, if its name is not a usual one.")
+    @click.option("--label-map", multiple=True, metavar="CODE=LABEL,...", help="Such as approve=allowed,remove=any_harmful.")
+    @wraps(command)
+    def run(text_column: str | None, label_column: str | None, label_map: tuple[str, ...], **rest: Any) -> None:
+        with _train_extra():
+            from unmask_training.data.loading import DataOptions
+            from unmask_training.data.rows import Columns
+
+            benign = [label.strip() for listed in rest.pop("benign", ()) for label in listed.split(",")]
+            command(data_options=DataOptions(Columns(text_column, label_column), benign, label_map), **rest)
+
+    return run
+
+
+def _setting(typed: str) -> tuple[str, Any]:
+    key, equals, value = typed.partition("=")
+    if not equals:
+        raise InputError(f"--set wants KEY=VALUE, such as loop.learning_rate=5e-5, not {typed!r}")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:  # A bare word, whose quotes the shell took.
+        return key.strip(), value
+
+
+@click.command()
+@_reads_data
+@_out_folder
+@click.option("--recipe", help="standard (the default), default, bertweet, simcse, simcse-triplets, or a TOML file.")
+@click.option("--encoder", help="A BERT- or RoBERTa-family model to start from, by name or folder.")
+@click.option("--from", "base", metavar="MODEL", help="An Unmask model to continue from, such as default. It keeps its labels.")
+@click.option("--pooling", type=click.Choice(get_args(Pooling)), help="How the encoder's tokens become one embedding.")
+@click.option("--epochs", type=int, help="0 uses the encoder as it is.")
+@click.option("--seed", type=int, help="The same seed, data and machine give the same model.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Any key of the recipe, such as loop.batch_rows=16.")
+@_benign
+@click.option("--resume", is_flag=True, help="Go on from this run's checkpoint, if it has one.")
+def train(
+    data: tuple[Path, ...], data_options: Any, out: Path, recipe: str | None, base: str | None, resume: bool, **flags: Any
+) -> None:
+    """Train a model on labelled CSV, TSV, JSON Lines, Parquet or xlsx files, or folders of them."""
+    from unmask_training.recipe import Recipe
+    from unmask_training.train import Job
+    from unmask_training.train import train as run
+
+    if base and (flags["encoder"] or flags["pooling"]):
+        raise InputError("--from brings its own encoder, so it cannot go with --encoder or --pooling")
+    keys = {
+        "encoder.name": flags["encoder"],
+        "encoder.pooling": flags["pooling"],
+        "loop.epochs": flags["epochs"],
+        "seed": flags["seed"],
+    }
+    overrides = dict(map(_setting, flags["settings"])) | {key: value for key, value in keys.items() if value is not None}
+    loaded = Recipe.load(recipe or ("continued" if base else "standard"), overrides)
+    run(Job(data, out, loaded, data_options, model_path(base) if base else None, resume))
+
+
+@click.command()
+@_reads_data
+@_out_folder
+@options.model
+@_benign
+def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None) -> None:
+    """Add examples or new labels to a model in seconds, with no gradient step."""
+    from unmask_training.teach import teach as run
+
+    click.echo(run(data, out, model, data_options))
+    click.echo(f"\nWrote {out}. Test it on other rows with: unmask evaluate DATA --model {out} --baseline {model or 'default'}")
+
+
+@click.command()
+@_reads_data
+@options.model
+@options.policy
+@options.policy_name
+@click.option("--baseline", type=options.PATH, help="A model to compare with, such as default. Posts need no labels for this.")
+@click.option("--baseline-policy", type=options.PATH, help="The baseline's policy file. That of --policy, if not given.")
+@click.option("--max-drop", type=_SHARE, help="Exit with 3 if an F1 is further than this below the baseline's.")
+@click.option("--report", type=options.PATH, help="A folder to write report.html in.")
+@options.device
+def evaluate(
+    data: tuple[Path, ...],
+    data_options: Any,
+    model: Path | None,
+    policy: Path | None,
+    policy_name: str,
+    baseline: Path | None,
+    baseline_policy: Path | None,
+    max_drop: float | None,
+    report: Path | None,
+    device: Device,
+) -> None:
+    """Print precision, recall and F1 by label, as served. Rows that a model was trained on are left out."""
+    from unmask_training.evaluation.comparison import Comparison
+    from unmask_training.evaluation.trial import Trial, unseen_rows
+
+    models = [Moderator.load(model, policy, device=device)]
+    models += [Moderator.load(baseline, baseline_policy or policy, device=device)] if baseline else []
+    rows, notes = unseen_rows(data, data_options, models)
+    labelled = any(row.labels for row in rows)
+    if max_drop is not None and not (baseline and labelled):
+        raise InputError("--max-drop needs --baseline and labelled rows")
+    if not (labelled or baseline):
+        raise InputError("the rows have no labels: name their column with --label-column, or compare models with --baseline")
+    trial = Trial.of(models[0], policy_name, rows)
+    comparison = Comparison(Trial.of(models[1], policy_name, rows, trial.labels), trial) if baseline else None
+    sections = [
+        "\n".join([f"model: {trial.model.model_id}", *notes]),
+        labelled and trial.table(),
+        comparison and comparison.text(),
+    ]
+    click.echo("\n\n".join(section for section in sections if section))
+    if report:
+        from unmask_training.evaluation.report import write_report
+
+        click.echo(f"\nWrote {write_report(report, trial, notes, comparison)}")
+    if comparison and max_drop is not None and (regressions := comparison.regressions(max_drop)):
+        click.echo(f"unmask: regression: {'; '.join(regressions)}", err=True)
+        sys.exit(3)
+
+
+@click.command()
+@_reads_data
+@click.option("--out", type=options.PATH, required=True, help="The policy file to write.")
+@options.model
+@click.option("--policy", type=options.PATH, help="A policy file whose other rules and comments are kept.")
+@options.policy_name
+@click.option("--precision", type=_SHARE, help="The share of flagged posts that must be harmful.")
+@click.option("--false-positive-rate", type=_SHARE, help="The share of harmless posts that may be flagged.")
+@click.option("--review-share", type=_SHARE, help="The share of all posts that moderators can review. Needs no labels.")
+@click.option("--block-precision", type=_SHARE, default=0.95, show_default=True, help="The same as --precision, for blocking.")
+def tune(
+    data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None, policy: Path | None, policy_name: str, **goals: Any
+) -> None:
+    """Fit thresholds to a sample of your posts, and write them as a policy. With no goal, for the best macro-F1."""
+    from unmask_training import tune as tuning
+    from unmask_training.evaluation.trial import Trial, unseen_rows
+
+    if sum(goals[name] is not None for name in ("precision", "false_positive_rate", "review_share")) > 1:
+        raise InputError("choose one of --precision, --false-positive-rate and --review-share")
+    if out.exists() and not (policy and policy.exists() and out.samefile(policy)):
+        raise InputError(f"{out} already exists: choose a new file, or give it as --policy too, to keep its rules")
+    moderator = Moderator.load(model, policy)
+    rows, notes = unseen_rows(data, data_options, [moderator], use_labels=goals["review_share"] is None)
+    trial = Trial.of(moderator, policy_name, rows)
+    tuned = tuning.tune(trial, tuning.Goal(**goals))
+    tuning.write_policy(out, policy, trial, tuned)
+    click.echo("\n".join([*notes, "", tuning.trade_off(trial, tuned), "", f"Wrote {out}. Serve it with --policy {out}"]))
+
+
+COMMANDS = [train, teach, evaluate, tune]

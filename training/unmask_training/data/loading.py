@@ -1,0 +1,55 @@
+"""From a user's files and flags to labelled rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from unmask.errors import InputError
+from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
+from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
+from unmask_training.data.rows import Columns, Row, Table, read_rows
+from unmask_training.data.templates import filled_templates
+from unmask_training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    columns: Columns = Columns()  # noqa: RUF009
+    benign: Sequence[str] = ()
+    label_map: Sequence[str] = ()
+
+
+def read_data(paths: Sequence[Path], recipe: Recipe, columns: Columns) -> Table:
+    """With the rows that the recipe brings."""
+    table, extra = read_rows(paths, columns), read_rows(recipe.data.extra_rows, Columns())
+    templates = filled_templates(recipe.data.templates, recipe.seed) if recipe.data.templates else []
+    return Table(table.rows + extra.rows + templates, table.skipped + extra.skipped)
+
+
+def label_rows(rows: Sequence[Row], options: DataOptions, known: LabelSet | None = None) -> tuple[list[Row], LabelSet]:
+    """`known` are the labels of a model that the rows are to add to."""
+    mapped = map_labels(rows, parse_label_map(options.label_map), known.names if known else ())
+    labels = LabelSet.of(mapped, options.benign, known)
+    return expand_any_harmful(mapped, labels), labels
+
+
+def require_own_rows(rows: Sequence[Row], labels: LabelSet, known: LabelSet | None) -> None:
+    """A prototype is the mean of the rows that have its label alone."""
+    covered = {row.labels[0] for row in rows if len(row.labels) == 1} | set(known.names if known else ())
+    if bare := [label for label in labels.names if label not in covered]:
+        raise InputError(f"no training row has just the label {bare[0]!r}: add some that are not shared with another label")
+
+
+def load_dataset(
+    paths: Sequence[Path], recipe: Recipe, options: DataOptions, say: Callable[[str], None], known: LabelSet | None = None
+) -> Dataset:
+    table = read_data(paths, recipe, options.columns)
+    options = replace(options, benign=options.benign or recipe.data.benign_labels)
+    rows, labels = label_rows(clean(table.rows, recipe.data), options, known)
+    dataset = build_dataset(rows, labels, recipe.data, recipe.seed)
+    say(dataset.summary(table.skipped))
+    require_own_rows(dataset.training, labels, known)
+    # As the files spell them too, since a recipe may have cleaned them.
+    held_out = {(row.source, row.line) for row in dataset.validation}
+    as_typed = (row for row in table.rows if (row.source, row.line) not in held_out) if recipe.data.remove else ()
+    return replace(dataset, fingerprints=frozenset(map(fingerprint, [*dataset.training, *as_typed])))

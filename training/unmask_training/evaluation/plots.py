@@ -1,0 +1,102 @@
+"""The report's figures, each as a data URL."""
+
+import base64
+import io
+from random import Random
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.calibration import calibration_curve
+from sklearn.manifold import TSNE
+from sklearn.metrics import PrecisionRecallDisplay
+
+from unmask_training.calibration import calibration_error
+from unmask_training.evaluation.figures import confusion
+from unmask_training.evaluation.robustness import recall_by_disguise
+from unmask_training.evaluation.trial import Trial
+
+_MOST_MAPPED_ROWS = 800
+
+
+def plots_of(trial: Trial) -> dict[str, str]:
+    """By title. A figure that the rows cannot support is left out."""
+    both_kinds = len(set(trial.harm.harmful)) == 2
+    drawings = {
+        "Confusion matrix": _confusion if trial.labelled else None,
+        "Precision and recall": _precision_recall if both_kinds else None,
+        "Calibration": _calibration if both_kinds else None,
+        "Map of the embeddings": _map,
+        "Recall under each kind of disguise": _disguises if trial.harm.harmful.any() else None,
+    }
+    plots = {}
+    # A label such as "$5 scam $" is text, not a formula.
+    with matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
+        for title, draw in drawings.items():
+            if draw:
+                figure, svg = Figure(figsize=(6, 4.6), layout="constrained"), io.BytesIO()
+                draw(figure.subplots(), trial)
+                figure.savefig(svg, format="svg", metadata={"Date": None})
+                plots[title] = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return plots
+
+
+def _confusion(axes: Axes, trial: Trial) -> None:
+    counts = confusion([row.labels for row, _ in trial.labelled], [verdict.label for _, verdict in trial.labelled])
+    labels = list(dict.fromkeys([*trial.by_label, *(said for _, said in counts)]))
+    matrix = np.array([[counts.get((true, said), 0) for said in labels] for true in labels])
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), count in np.ndenumerate(matrix):
+        axes.text(column, row, f"{count:.0f}", ha="center", va="center", color="white" if shares[row, column] > 0.55 else "black")
+    axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right")
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(xlabel="The model's label", ylabel="Your label")
+
+
+def _precision_recall(axes: Axes, trial: Trial) -> None:
+    PrecisionRecallDisplay.from_predictions(trial.harm.harmful, trial.harm.scores, name="any harm", ax=axes)
+    for label in set(trial.labels.harmful) & set(trial.model.folder.manifest.labels):
+        known = [(row, verdict) for row, verdict in trial.labelled if len(row.labels) == 1 or label not in row.labels]
+        truth = [label in row.labels for row, _ in known]
+        if len(set(truth)) == 2 and len(trial.labels.harmful) > 1:
+            PrecisionRecallDisplay.from_predictions(truth, [verdict.scores[label] for _, verdict in known], name=label, ax=axes)
+    served = trial.by_action["flagged"]
+    axes.plot(served.recall, served.precision, "ko", label="as served")
+    axes.set(xlabel="Recall", ylabel="Precision", aspect="auto")
+    axes.legend(fontsize="small")
+
+
+def _calibration(axes: Axes, trial: Trial) -> None:
+    observed, predicted = calibration_curve(trial.harm.harmful, trial.harm.scores, n_bins=10)
+    axes.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
+    axes.plot(predicted, observed, "o-", label=f"expected error {calibration_error(trial.harm.scores, trial.harm.harmful):.3f}")
+    axes.set(xlabel="Score", ylabel="Share of rows that are harmful")
+    axes.legend()
+
+
+def _map(axes: Axes, trial: Trial) -> None:
+    prototypes, labels = trial.model.folder.prototypes, trial.model.folder.manifest.labels
+    assert prototypes
+    rows = Random(0).sample(list(trial.rows), min(len(trial.rows), _MOST_MAPPED_ROWS))
+    vectors = np.concatenate([trial.model.embed(row.text for row in rows), prototypes.vectors])
+    points = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), metric="cosine", random_state=0).fit_transform(vectors)
+    names = np.array([row.labels[0] if len(row.labels) == 1 else "several labels" if row.labels else "no label" for row in rows])
+    for name in dict.fromkeys(names.tolist()):
+        colour = f"C{labels.index(name)}" if name in labels else "silver"
+        axes.scatter(*points[: len(rows)][names == name].T, s=9, color=colour, alpha=0.6, linewidths=0, label=name)
+    for point, index in zip(points[len(rows) :], prototypes.label_indices, strict=True):
+        axes.scatter(*point, s=240, marker="*", color=f"C{index}", edgecolors="black")
+        axes.annotate(labels[index], point, xytext=(7, 7), textcoords="offset points", fontsize="small")
+    axes.set(xticks=[], yticks=[], xlabel="t-SNE of a sample, by your label. Stars are prototypes.")
+    axes.legend(fontsize="x-small", markerscale=2, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _disguises(axes: Axes, trial: Trial) -> None:
+    recalls = recall_by_disguise(trial)
+    axes.bar_label(
+        axes.barh(list(recalls), list(recalls.values()), color=["grey"] + ["C0"] * len(recalls)), fmt="%.2f", padding=3
+    )
+    axes.invert_yaxis()
+    axes.set(xlim=(0, 1.1), xlabel="Share of harmful rows flagged")

@@ -1,0 +1,33 @@
+"""One self-contained HTML page of a trial."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from unmask.errors import InputError
+from unmask_training.evaluation.comparison import Comparison
+from unmask_training.evaluation.plots import plots_of
+from unmask_training.evaluation.trial import Trial
+
+_WORST_MISTAKES = 20
+
+
+def write_report(folder: Path, trial: Trial, notes: Sequence[str], comparison: Comparison | None) -> Path:
+    wrong = sorted((each for each in trial.decided if each[1].flagged != each[2]), key=lambda each: each[1].score)
+    mistakes = {
+        "Harmful rows that passed": [(row, verdict) for row, verdict, harmful in wrong if harmful][:_WORST_MISTAKES],
+        "Harmless rows that were flagged": [(row, verdict) for row, verdict, harmful in wrong[::-1] if not harmful][
+            :_WORST_MISTAKES
+        ],
+    }
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    page = pages.get_template("report.html").render(
+        trial=trial, notes=notes, plots=plots_of(trial), mistakes=mistakes, comparison=comparison
+    )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "report.html").write_text(page, "utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write the report in {folder}: {error.strerror}") from error
+    return folder / "report.html"

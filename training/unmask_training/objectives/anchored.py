@@ -1,0 +1,58 @@
+"""Continues from a trained model, whose corpus and supervised encoder are gone.
+
+Its prototypes stand in as the keys. To keep what it knew, it rehearses other posts, and is held to its own old verdicts on them.
+"""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+
+from unmask.model.backend import TokenRow
+from unmask.model.manifest import Manifest
+from unmask.model.prototypes import Prototypes
+from unmask_training.data.sampler import Batch
+from unmask_training.encoder import Encoder
+from unmask_training.objectives.infonce import logits_of, loss_by_row
+
+
+class Anchored(torch.nn.Module):
+    keys: torch.Tensor
+    key_labels: torch.Tensor
+    biases: torch.Tensor
+
+    def __init__(
+        self, encoder: Encoder, manifest: Manifest, prototypes: Prototypes, rehearsal: Sequence[TokenRow], weight: float
+    ) -> None:
+        super().__init__()
+        assert manifest.calibration
+        self.encoder = encoder
+        self.original = copy.deepcopy(encoder).requires_grad_(False)
+        self.register_buffer("keys", torch.from_numpy(prototypes.vectors))
+        self.register_buffer("key_labels", torch.from_numpy(prototypes.label_indices))
+        self.register_buffer("biases", torch.tensor([manifest.calibration.biases[label] for label in manifest.labels]))
+        self._temperature = manifest.calibration.temperature
+        self._rehearsal = sorted(rehearsal, key=len)
+        self._weight = weight
+
+    def forward(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        candidates = torch.from_numpy(batch.query_labels).to(self.keys.device)
+        row_losses = loss_by_row(self._logits(self.encoder(batch.queries)), candidates)
+
+        # From one stretch of the sorted rows, to spare padding.
+        stretch = min(len(self._rehearsal), 20 * len(batch.queries))
+        picks = torch.randint(len(self._rehearsal) - stretch + 1, ()) + torch.randperm(stretch)[: len(batch.queries)]
+        rehearsed = [self._rehearsal[index] for index in picks.tolist()]
+        with torch.no_grad():
+            before = self.original.eval()(rehearsed)
+        now = self.encoder(rehearsed)
+        old, new = (self._logits(embeddings).log_softmax(dim=1) for embeddings in (before, now))
+        # The embeddings are held too, since the stored validation embeddings must stay true for `teach`.
+        drift = (old.exp() * (old - new)).sum(dim=1) + 1 - (before * now).sum(dim=1)
+        return row_losses.mean() + self._weight * drift.mean(), row_losses.detach()
+
+    def _logits(self, embeddings: torch.Tensor) -> torch.Tensor:
+        """As served: each label's nearest prototype, calibrated."""
+        logits = logits_of(embeddings, self.keys, self._temperature)
+        nearest = [logits[:, self.key_labels == label].amax(dim=1) for label in range(len(self.biases))]
+        return torch.stack(nearest, dim=1) + self.biases
