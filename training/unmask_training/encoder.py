@@ -16,7 +16,7 @@ from unmask.model.backend import TokenRow
 from unmask.model.folder import MANIFEST, TOKENIZER, ModelFolder
 from unmask.model.manifest import Pooling
 from unmask.model.onnx_graph import first_position
-from unmask.model.torch_backend import pad, pool, skip_unread_tokens
+from unmask.model.torch_backend import pool, skip_unread_tokens
 from unmask_training.bertweet import convert_tokenizer, embed_added_pieces_as_unknown
 from unmask_training.recipe import EncoderSettings
 
@@ -32,7 +32,7 @@ class Encoder(torch.nn.Module):
 
     def forward(self, rows: Sequence[TokenRow], cutoff: torch.Tensor | None = None) -> torch.Tensor:
         """[rows, width], L2-normalised. `cutoff` multiplies the input embeddings."""
-        ids, mask = pad(rows, self.transformer.config.pad_token_id, self.transformer.device)
+        ids, mask = _pad(rows, self.transformer.config.pad_token_id, self.transformer.device)
         with ExitStack() as hooks:
             if cutoff is not None:
                 hooks.enter_context(
@@ -44,6 +44,13 @@ class Encoder(torch.nn.Module):
         """In float16, which halves the file and is all the precision that either back end uses."""
         copy.deepcopy(self.transformer).to("cpu", torch.float16).save_pretrained(folder)
         tokenizer.save(str(folder / TOKENIZER), pretty=False)
+
+
+def _pad(rows: Sequence[TokenRow], pad_id: int, device: torch.device | str) -> tuple[torch.Tensor, torch.Tensor]:
+    """Token ids and their mask, each [rows, longest]."""
+    longest = max(map(len, rows))
+    ids = torch.tensor([[*row, *[pad_id] * (longest - len(row))] for row in rows], device=device)
+    return ids, torch.arange(longest, device=device) < torch.tensor([len(row) for row in rows], device=device)[:, None]
 
 
 def load_encoder(settings: EncoderSettings, window_tokens: int) -> tuple[Encoder, Tokenizer]:

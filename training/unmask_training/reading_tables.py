@@ -18,7 +18,8 @@ _ENGLISH_WORD = re.compile(r"[a-z]+(?:'[a-z]{1,2})?")
 _LATIN_SCRIPT_LANGUAGES = "ca cs da de es fi fil fr hu id it lt lv nb nl pl pt ro sh sk sl sv tr vi".split()
 _WORDS_A_LANGUAGE = 1500
 _STYLED_NAME = re.compile(
-    r"(?:(?:NEGATIVE )?(?:CIRCLED|SQUARED)|PARENTHESIZED) LATIN (?:SMALL|CAPITAL) LETTER ([A-Z])|LATIN LETTER SMALL CAPITAL ([A-Z])"
+    r"(?:(?:NEGATIVE )?(?:CIRCLED|SQUARED)|PARENTHESIZED) LATIN (?:SMALL|CAPITAL) LETTER ([A-Z])"
+    r"|LATIN LETTER SMALL CAPITAL ([A-Z])"
 )
 _ADORNED_NAME = re.compile(r"LATIN SMALL LETTER (?:DOTLESS |SCRIPT |OPEN |REVERSED )?([A-Z])(?: WITH .*| BAR)?")
 # Unicode lists what is easily mistaken for a letter. "Fancy text" generators also use what merely recalls one.

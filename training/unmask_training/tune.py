@@ -79,7 +79,8 @@ def trade_off(trial: Trial, tuned: Tuned) -> str:
     for threshold in sorted({*_SHOWN_THRESHOLDS, tuned.review, *blocks}):
         line = f"{threshold:>9.3f}  {(scores >= threshold).mean():>7.3f}"
         if labelled:
-            line += f"  {harm.precision(threshold):>9.3f}  {harm.recall(threshold):>6.3f}  {harm.false_positive_rate(threshold):>15.3f}"
+            line += f"  {harm.precision(threshold):>9.3f}  {harm.recall(threshold):>6.3f}"
+            line += f"  {harm.false_positive_rate(threshold):>15.3f}"
         lines.append(line + "  <- review" * (threshold == tuned.review) + "  <- block" * (threshold in blocks))
     return "\n".join(lines if blocks else [*lines, "No label is blocked."])
 

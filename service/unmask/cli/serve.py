@@ -21,7 +21,7 @@ def _flag(name: str) -> str:
 
 def _option(name: str, field: FieldInfo) -> click.Option:
     kinds = get_args(field.annotation) or (field.annotation,)
-    metavar = "|".join(kinds) if isinstance(kinds[0], str) else {"str": "TEXT", "Path": "PATH"}.get(kinds[0].__name__, "N")  # type: ignore[union-attr]
+    metavar = "|".join(kinds) if isinstance(kinds[0], str) else {"str": "TEXT", "Path": "PATH"}.get(kinds[0].__name__, "N")
     default = "" if field.default in (None, ()) else f" Default: {field.default}."
     return click.Option([_flag(name)], metavar=metavar, multiple=field.default == (), help=f"{field.description}{default}")
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +22,8 @@ from unmask.model.prototypes import Floats
 from unmask.text.lexicon import Lexicon
 
 StrPath = str | os.PathLike[str]
+
+_POSTS_A_CHUNK = 512
 
 logger = logging.getLogger(__name__)
 
@@ -61,8 +64,15 @@ class Moderator:
 
     def assess(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Assessment]:
         judge = self.judge(policy)
-        posts = [judge.read(text) for text in _listed(texts)]
-        return self.conclude(judge, posts, encode_all(self.backend, rows_of(posts)).cosines) if posts else []
+        listed = _listed(texts)
+        starts = range(0, len(listed), _POSTS_A_CHUNK)
+        chunks = ([judge.read(text) for text in listed[start : start + _POSTS_A_CHUNK]] for start in starts)
+        if len(starts) <= 1:
+            return [each for posts in chunks for each in self.conclude(judge, posts, self._cosines(posts))]
+        # Each chunk is encoded while the next is revealed and tokenized.
+        with ThreadPoolExecutor(1) as encoding:
+            running = [(posts, encoding.submit(self._cosines, posts)) for posts in chunks]
+            return [each for posts, cosines in running for each in self.conclude(judge, posts, cosines.result())]
 
     def judge(self, policy: str) -> Judge:
         if not self.judges:
@@ -76,6 +86,9 @@ class Moderator:
         assert self.folder.prototypes
         similarities = _by_post(posts, self.folder.prototypes.nearest_by_label(cosines))
         return [judge.assess(post, rows) for post, rows in zip(posts, similarities, strict=True)]
+
+    def _cosines(self, posts: Sequence[Post]) -> Floats:
+        return encode_all(self.backend, rows_of(posts)).cosines
 
     def _judges(self, path: Path | None) -> dict[str, Judge]:
         manifest = self.folder.manifest

@@ -1,21 +1,24 @@
 """The PyTorch back end: half precision on CUDA. It also runs on a CPU, in float32, to check the other one."""
 
+import logging
+import math
+import threading
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 
 from unmask.model.backend import BatchBudget, Encoded, TokenRow
+from unmask.model.fixed_shape import FixedShape
 from unmask.model.folder import ModelFolder
 from unmask.model.manifest import Pooling
+from unmask.model.prototypes import Floats
 
+_LEAST_PADDED_LENGTH = 16
 
-def pad(rows: Sequence[TokenRow], pad_id: int, device: torch.device | str) -> tuple[torch.Tensor, torch.Tensor]:
-    """Token ids and their mask, each [rows, longest]."""
-    longest = max(map(len, rows))
-    ids = torch.tensor([[*row, *[pad_id] * (longest - len(row))] for row in rows], device=device)
-    return ids, torch.arange(longest, device=device) < torch.tensor([len(row) for row in rows], device=device)[:, None]
+logger = logging.getLogger(__name__)
 
 
 def pool(output: Any, mask: torch.Tensor, pooling: Pooling) -> torch.Tensor:
@@ -35,24 +38,69 @@ def skip_unread_tokens(model: Any, pooling: Pooling) -> None:
 
 
 class TorchBackend:
+    """Batches are padded to powers of two each way, so that a few recorded shapes cover them all."""
+
     concurrency = 1
     budget = BatchBudget(rows=512, padded_tokens=16_384)
 
     def __init__(self, folder: ModelFolder, device: str) -> None:
-        dtype = torch.float16 if device == "cuda" else torch.float32
+        on_gpu = device == "cuda"
         transformers.logging.disable_progress_bar()
-        self._model = transformers.AutoModel.from_pretrained(folder.path, dtype=dtype, local_files_only=True).to(device).eval()
+        options = {"dtype": torch.float16 if on_gpu else torch.float32, "attn_implementation": "sdpa", "local_files_only": True}
+        self._model = transformers.AutoModel.from_pretrained(folder.path, **options).to(device).eval()
         skip_unread_tokens(self._model, folder.manifest.pooling)
         self._device = device
         self._pooling = folder.manifest.pooling
+        self._window_tokens = folder.manifest.text.window_tokens
         self._width = folder.config["hidden_size"]
         vectors = torch.from_numpy(folder.prototypes.vectors) if folder.prototypes else torch.zeros(0, self._width)
         self._prototypes = vectors.to(device)
-        self.description = f"PyTorch, float16, on {torch.cuda.get_device_name()}" if device == "cuda" else "PyTorch on the CPU"
+        self._shapes: dict[tuple[int, int], FixedShape] = {}
+        self._graph_pool = torch.cuda.graph_pool_handle() if on_gpu else None
+        self._most_padded_tokens = 2 * self.budget.padded_tokens
+        self._running = threading.Lock()
+        self.description = f"PyTorch, float16, on {torch.cuda.get_device_name()}" if on_gpu else "PyTorch on the CPU"
+        if on_gpu:
+            self._record_every_shape()
 
-    @torch.inference_mode()
     def encode(self, rows: Sequence[TokenRow]) -> Encoded:
-        ids, mask = pad(rows, self._model.config.pad_token_id, self._device)
-        embeddings = pool(self._model(input_ids=ids, attention_mask=mask), mask, self._pooling)
-        both = torch.cat([embeddings, embeddings @ self._prototypes.T], dim=1).cpu().numpy()
+        with self._running, torch.inference_mode():
+            both = self._run(rows)
         return Encoded(both[:, : self._width], both[:, self._width :])
+
+    def _run(self, rows: Sequence[TokenRow]) -> Floats:
+        shape = (_power_of_two(len(rows)), self._padded_length(max(map(len, rows))))
+        if len(rows) == 1 or math.prod(shape) <= self._most_padded_tokens:
+            try:
+                if shape not in self._shapes:
+                    pad_id = self._model.config.pad_token_id
+                    self._shapes[shape] = FixedShape(self._forward, *shape, pad_id, self._device, self._graph_pool)
+                return self._shapes[shape].run(rows)
+            except torch.OutOfMemoryError:
+                if len(rows) == 1:
+                    raise
+                self._most_padded_tokens = math.prod(shape) // 2
+                logger.warning("out of memory: batches now have at most %d padded tokens", self._most_padded_tokens)
+            torch.cuda.empty_cache()
+        half = shape[0] // 2
+        return np.concatenate([self._run(rows[:half]), self._run(rows[half:])])
+
+    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """Embeddings and cosines side by side, for one copy back."""
+        # transformers passes a four-dimensional mask on unread. It would inspect any other, which waits for the device.
+        attended = mask[:, None, None, :].expand(-1, 1, ids.shape[1], -1)
+        embeddings = pool(self._model(input_ids=ids, attention_mask=attended), mask, self._pooling)
+        return torch.cat([embeddings, embeddings @ self._prototypes.T], dim=1)
+
+    def _padded_length(self, tokens: int) -> int:
+        return min(max(_power_of_two(tokens), _LEAST_PADDED_LENGTH), self._window_tokens)
+
+    def _record_every_shape(self) -> None:
+        """Before serving, so that no request waits for a recording. The largest first: the rest then reuse its memory."""
+        for rows in sorted({_power_of_two(count) for count in range(1, self.budget.rows + 1)}, reverse=True):
+            for tokens in sorted({self._padded_length(count) for count in range(1, self._window_tokens + 1)}, reverse=True):
+                self.encode([[0] * tokens] * rows)
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
