@@ -104,7 +104,9 @@ async def analyze(request: Request) -> Response:
             return _unsupported_language(body, foreign, ["und"])
         whole, *parts = await pipeline.assess([text, *sentences], judge)
     service_of(request).metrics.count_verdicts([whole.verdict])
-    if whole.post.revealed.mostly_unreadable and whole.verdict.reason == "model" and not whole.verdict.flagged:
+    # Harm that was found, or a rule's block, is told in any language. Only a low score would be made up.
+    told = whole.verdict.action == "block" or (whole.verdict.flagged and whole.verdict.reason == "model")
+    if whole.post.revealed.mostly_unreadable and not told:
         return _unsupported_language(body, ["und"], ["und"])
 
     names = {typed: _attribute(typed) for typed in body.requested_attributes}

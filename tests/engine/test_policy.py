@@ -1,0 +1,82 @@
+import pytest
+
+from servers import ROOT
+from unmask import Moderator, UnmaskError
+
+
+@pytest.fixture(scope="module")
+def example():
+    moderator = Moderator.load(policy=ROOT / "examples/policy.toml", device="cpu")
+    return lambda post, policy="default": moderator.classify([post], policy)[0]
+
+
+@pytest.fixture
+def load(write, moderator):
+    return lambda rules: Moderator(moderator.folder, moderator.backend, write("policy.toml", rules))
+
+
+def test_an_ignored_label_does_not_count(example):
+    strict, lenient = example("well, shit"), example("well, shit", "gaming")
+    assert strict.flagged and not lenient.flagged
+    assert lenient.label == "profanity"
+    assert lenient.score == pytest.approx(strict.score - strict.scores["profanity"], abs=1e-5)
+
+
+@pytest.mark.parametrize("policy", ["default", "gaming"])
+@pytest.mark.parametrize("typed", ["JOIN the purple raid", "j0in the purp1e r4id", "join the p u r p l e raid"])
+def test_a_blocked_term_blocks_under_disguise(example, policy, typed):
+    verdict = example(f"hello, {typed} today", policy)
+    assert (verdict.action, verdict.reason) == ("block", "blocked_term")
+    assert (verdict.passage.start, verdict.passage.end) == (7, 7 + len(typed))
+
+
+def test_a_blocked_term_matches_whole_words(example):
+    assert example("join the purple raiders").reason == "model"
+
+
+def test_an_allowed_phrase_hides_nothing_else(example):
+    assert example("who is up for kill  team tonight").scores == example("who is up for tonight").scores
+    assert example("Kill Team is for idiots like you, m0ron").flagged
+
+
+def test_extra_terms_are_read(example):
+    assert example("you zorbling").scores == example("you idiot").scores
+
+
+def test_the_action_for_unreadable_text_is_the_policys(example):
+    post = "Сегодня мы весь день работали в саду."
+    assert (example(post).action, example(post).reason) == ("review", "unreadable")
+    assert example(post, "gaming").reason == "model"
+
+
+@pytest.mark.parametrize(("review", "block", "action"), [(0.1, 0.2, "block"), (0.1, '"never"', "review"), (1, 1, "allow")])
+def test_thresholds_decide_the_action(load, review, block, action):
+    moderator = load(f"\ufeffformat_version = 1\r\n[thresholds]\r\nHarassment = {{ review = {review}, block = {block} }}")
+    assert moderator.classify(["you are a clown"])[0].action == action
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ("ignore = []", "format_version"),
+        ("format_version = 2", "newer"),
+        ("format_version = 1\nignor = []", "ignor"),
+        ("format_version = 1\nignore = ['swearing']", "ignore: 'swearing' is not one of"),
+        ("format_version = 1\nthresholds.hate.review = 80", "thresholds.hate.review"),
+        ("format_version = 1\npolicies.a.thresholds.hate = {review = 0.9, block = 0.5}", "policies.a.thresholds.hate: block"),
+        ("format_version = 1\nblock_terms = ['']", "block_terms.0"),
+        ("format_version = 1\nlexicon = [{term = 'x'}]", "lexicon.0: 'x' has no reading"),
+        ("format_version = 1\nattributes.RUDE = ['hate']", "attributes.RUDE"),
+        ("format_version = 1\nignore = [", "not valid TOML"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_key(load, rules, cause):
+    with pytest.raises(UnmaskError, match=cause):
+        load(rules)
+
+
+def test_a_policy_tuned_for_another_model_logs_a_warning(load, moderator, caplog):
+    load(f"format_version = 1\ntuned_for = '{moderator.model_id}'")
+    assert not caplog.records
+    load("format_version = 1\ntuned_for = 'other-12345678'")
+    assert "tuned for the model other-12345678" in caplog.text

@@ -1,0 +1,110 @@
+import csv
+import gzip
+import io
+import json
+
+import openpyxl
+import pyarrow.parquet
+import pytest
+from tiny_encoders import example_rows
+
+from servers import ROOT
+from unmask import UnmaskError
+from unmask_training.data.loading import DataOptions, load_dataset
+from unmask_training.data.rows import Columns
+from unmask_training.recipe import RECIPES, Recipe
+
+ROWS = example_rows()[:60]
+
+
+def load(path, **options):
+    said = []
+    return load_dataset([path], Recipe(), DataOptions(**options), said.append), said[0]
+
+
+def pairs(dataset):
+    return sorted((row.text, "|".join(row.labels)) for row in dataset.training + dataset.validation)
+
+
+def delimited(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def xlsx():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in [("Our posts",), (), ("Comment", "Category"), *ROWS]:
+        book.active.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def parquet():
+    saved = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([{"text": text, "label": label} for text, label in ROWS]), saved)
+    return saved.getvalue()
+
+
+FILES = {
+    "clean.csv": delimited([("text", "label"), *ROWS]),
+    "excel.CSV": "\ufeff" + delimited([("March export", ""), (), (" Text", "LABEL"), *ROWS, ("", "")], delimiter=";"),
+    "tabs.tsv": delimited([("class", "message"), *(row[::-1] for row in ROWS)], delimiter="\t"),
+    "lines.jsonl.gz": gzip.compress("\n".join(json.dumps({"text": text, "label": label}) for text, label in ROWS).encode()),
+    "sheet.xlsx": xlsx(),
+    "frame.parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_rows(write, name):
+    assert pairs(load(write(name, FILES[name]))[0]) == sorted(ROWS)
+
+
+def test_flags_name_unusual_columns_and_labels(write):
+    path = write(
+        "a.csv", delimited([("words", "code"), *((text, "fine" if label == "allowed" else label) for text, label in ROWS)])
+    )
+    with pytest.raises(UnmaskError, match="--text-column"):
+        load(path)
+    with pytest.raises(UnmaskError, match="--benign"):
+        load(path, columns=Columns("words", "code"))
+    assert load(path, columns=Columns("words", "code"), benign=["Fine"])[0].labels.benign == ("fine",)
+    mapped, _ = load(path, columns=Columns("words", "code"), label_map=["fine=allowed,spam=bad", "insult=bad"])
+    assert mapped.labels.names == ("allowed", "bad")
+
+
+def test_the_summary_tells_of_duplicates_conflicts_and_skipped_rows(write):
+    odd = [("Hi there", "allowed"), ("hi there!", "spam"), ("", "spam"), ("no label", "")]
+    dataset, summary = load(write("a.csv", delimited([("text", "label"), *odd, *ROWS, *ROWS])))
+    assert "duplicates merged: 61" in summary
+    assert "a line 2 (allowed) and a line 3 (spam)" in summary
+    assert "line 4: no text" in summary and "line 5: no label" in summary
+    assert dataset.validation and {row.text for row in dataset.training}.isdisjoint(row.text for row in dataset.validation)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "text,label\nhi,allowed\nyo,allowed\n", "only one label"),
+        ("a.csv", "text\nhi\n", "no label column"),
+        ("a.csv", "", "no usable rows"),
+        ("a.csv", "text,label\ncafé,spam\n".encode("utf-16"), "not UTF-8"),
+        ("a.csv", 'text,label\n"hi,spam\nyo,allowed\n', "line 2: a quoted cell"),
+        ("a.xlsx", "not a workbook", "cannot read"),
+    ],
+)
+def test_a_file_that_cannot_train_is_refused_with_the_cause(write, name, content, cause):
+    with pytest.raises(UnmaskError, match=cause):
+        load(write(name, content))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in RECIPES.glob("*.toml")))
+def test_a_built_in_recipe_names_a_mistaken_key(name):
+    assert Recipe.load(name, {"loop.epochs": 9}).loop.epochs == 9
+    with pytest.raises(UnmaskError, match=r"loop\.epoch:"):
+        Recipe.load(name, {"loop.epoch": 9})
+
+
+def test_a_stored_recipe_still_opens():
+    assert Recipe.load(str(ROOT / "tests/fixtures/format_1/recipe.toml")).loop.epochs == 8

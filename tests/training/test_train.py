@@ -1,0 +1,130 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from tiny_encoders import EXAMPLE_DATA, example_rows, write_tiny_encoder
+
+from servers import ROOT, UNMASK, free_port, wait_for
+from unmask import Moderator, UnmaskError
+from unmask.model.folder import ModelFolder
+from unmask.model.torch_backend import TorchBackend
+
+
+def accuracy(folder):
+    texts, labels = zip(*example_rows(), strict=True)
+    return np.mean([each.label for each in Moderator.load(folder, device="cpu").classify(texts)] == np.array(labels))
+
+
+def weights(folder):
+    return ModelFolder.open(folder).manifest.sha256["model.safetensors"]
+
+
+def test_a_trained_model_is_served(tiny_model, serve):
+    server = serve("--model", tiny_model)
+    posts = ["you are a useless fool", "click the link to win a free prize", "the bus was late this morning"]
+    assert [each["label"] for each in server.classify(posts).json()["results"]] == ["insult", "spam", "allowed"]
+
+
+def test_the_folder_opens_in_transformers_and_holds_no_pickle_or_post(tiny_model):
+    assert transformers.AutoModel.from_pretrained(tiny_model).config.hidden_size == 32
+    assert {file.suffix for file in tiny_model.iterdir()} == {".json", ".safetensors", ".tsv", ".gz", ".md"}
+    stored = b"".join(file.read_bytes() for file in tiny_model.iterdir())
+    assert not any(text.encode() in stored for text, _ in example_rows() if len(text) > 20)
+
+
+def test_an_existing_model_is_never_overwritten(run, tiny_model):
+    with pytest.raises(UnmaskError, match="already exists"):
+        run("train", EXAMPLE_DATA, "--out", tiny_model)
+
+
+@pytest.mark.parametrize(("family", "pooling"), [("bert", "pooler_output"), ("roberta", "first_token"), ("roberta", "mean")])
+def test_an_encoder_can_be_used_as_it_is_on_both_back_ends(train, tmp_path, family, pooling):
+    encoder = write_tiny_encoder(tmp_path, family)
+    folder, _ = train("--encoder", encoder, "--epochs", 0, "--pooling", pooling)
+    moderator = Moderator.load(folder, device="cpu")
+    ids = torch.tensor([moderator.reader.read("you are a fool").windows[0].ids])
+    output = transformers.AutoModel.from_pretrained(encoder).eval()(ids)
+    hidden = output.last_hidden_state
+    pooled = {"mean": hidden.mean(dim=1), "first_token": hidden[:, 0], "pooler_output": output.pooler_output}[pooling]
+    expected = torch.nn.functional.normalize(pooled).detach().numpy()
+    for each in (moderator, Moderator(moderator.folder, TorchBackend(moderator.folder, "cpu"))):
+        assert each.embed(["you are a fool", "a longer post, to pad the first one"])[:1] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["objective.keys=own_text", "objective.memory_bank_keys=24", 'objective.cutoff=["token","feature","span"]', "data.balance=1"],
+)
+def test_each_method_learns(train, setting):
+    assert accuracy(train("--epochs", 6, "--set", setting)[0]) > 0.85
+
+
+def test_early_stopping_ends_a_run_that_no_longer_gains(run, tiny_flags, tmp_path):
+    done = run("train", EXAMPLE_DATA, "--out", tmp_path / "model", *tiny_flags, "--epochs", 60, "--set", "loop.patience_epochs=1")
+    assert "/660" in done.stderr and "660/660" not in done.stderr
+
+
+def test_a_killed_run_resumes_to_the_same_model(train, run, tiny_flags, tmp_path):
+    flags = ["--epochs", 4, "--set", "objective.memory_bank_keys=8", "--set", "data.easy_row_weight=0.5"]
+    command = ["train", EXAMPLE_DATA, "--out", tmp_path / "model", *tiny_flags, *flags]
+    each_step = ["--set", "loop.checkpoint_seconds=0"]
+    with subprocess.Popen(list(map(str, [*UNMASK, *command, *each_step])), env=os.environ | {"OMP_NUM_THREADS": "1"}) as process:
+        (checkpoint,) = wait_for(lambda: list(tmp_path.glob("*.checkpoint/*.pt")))
+        wait_for(lambda: torch.load(checkpoint)["state"]["step"] > 11)
+        process.kill()
+    assert torch.load(checkpoint)["state"]["step"] < 44
+    with pytest.raises(UnmaskError, match="--resume"):
+        run(*command)
+    with pytest.raises(UnmaskError, match="other data, settings"):
+        run(*command, "--resume", "--seed", 1)
+    run(*command, "--resume")
+    assert weights(tmp_path / "model") == weights(train(*flags)[0]) != weights(train(*flags, "--seed", 1)[0])
+
+
+def test_two_processes_train_one_model(tiny_flags, tmp_path):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-addr", "127.0.0.1"]
+    command = [*launch, "--master-port", free_port(), "-m", "unmask", "train", EXAMPLE_DATA, "--out", tmp_path / "model"]
+    command += [*tiny_flags, "--epochs", 10, "--set", "loop.patience_epochs=0"]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+    assert done.returncode == 0, done.stderr
+    # Each takes half of an epoch's 11 batches.
+    assert "60/60" in done.stderr and done.stdout.count("Wrote") == 1
+    assert accuracy(tmp_path / "model") > 0.85
+
+
+def test_a_simcse_model_only_embeds_and_can_start_a_labelled_run(train, write, serve):
+    posts = write("posts.jsonl", "\n".join(json.dumps({"text": text}) for text, _ in example_rows()))
+    adapted, _ = train("--recipe", "simcse", data=posts)
+    server = serve("--model", adapted)
+    assert len(server.post("/similarity", json={"texts": ["a", "b"]}).json()["similarities"]) == 2
+    assert server.classify("a").json()["code"] == "model_has_no_labels"
+    assert accuracy(train("--encoder", adapted, "--epochs", 6)[0]) > 0.85
+
+
+def test_triplets_pull_the_positive_nearer_than_the_negative(train, write):
+    triplets = [("you fool", "good morning", "you fool again"), ("free prize", "the bus", "free prize now")]
+    table = write("triplets.csv", "\n".join(map(",".join, [("anchor", "positive", "negative"), *triplets])))
+    folder, _ = train("--recipe", "simcse-triplets", "--epochs", 40, data=table)
+    anchor, positive, negative = Moderator.load(folder, device="cpu").embed(triplets[0])
+    assert anchor @ positive > anchor @ negative
+
+
+def test_a_model_continues_on_moderators_decisions_and_keeps_its_labels(run, write, tmp_path):
+    base = ROOT / "tests/fixtures/format_1/model"
+    rows = [*((text, "approve" if label == "allowed" else "remove") for text, label in example_rows()[:100])]
+    rows += [(f"the garden {word} {number}", "remove") for number in range(20) for word in ("is here", "today")]
+    data = write("decisions.jsonl", "\n".join(json.dumps({"text": text, "decision": label}) for text, label in rows))
+    command = ("train", data, "--out", tmp_path / "model", "--from", base, "--epochs", 12, "--set", "loop.learning_rate=3e-3")
+    with pytest.raises(UnmaskError, match="--label-map"):
+        run(*command)
+    run(*command, "--label-map", "approve=allowed,remove=any_harmful", "--set", "loop.precision=float32")
+    before, after = (
+        Moderator.load(folder, device="cpu").classify(["the garden today"])[0] for folder in (base, tmp_path / "model")
+    )
+    assert after.scores.keys() == before.scores.keys() and after.flagged and not before.flagged
+    assert accuracy(tmp_path / "model") > accuracy(base) - 0.1
