@@ -60,6 +60,15 @@ def test_teach_adds_a_label_from_20_examples(run, table, moderator, tmp_path):
     assert taught.model_id != moderator.model_id
 
 
+def test_a_taught_label_takes_more_examples_later(run, table, tmp_path):
+    spam = [row for row in ROWS if row[1] == "spam"]
+    run("teach", table(spam[:10]), "--out", tmp_path / "half")
+    run("teach", table(spam[10:20]), "--model", tmp_path / "half", "--out", tmp_path / "in_two_steps")
+    run("teach", table(spam[:20]), "--out", tmp_path / "at_once")
+    first, second = (Moderator.load(tmp_path / name).classify([spam[20][0]])[0] for name in ("in_two_steps", "at_once"))
+    assert first.scores == pytest.approx(second.scores, abs=0.02)
+
+
 def test_teach_moves_an_old_label_towards_its_examples(run, table, moderator, tmp_path):
     rows = [(f"you absolute {thing}", "allowed") for thing in ("muppet", "donut", "walnut", "turnip", "melon", "potato")]
     run("teach", table(rows), "--out", tmp_path / "taught")

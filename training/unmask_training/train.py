@@ -24,6 +24,7 @@ from unmask_training.data.sampler import Sampler
 from unmask_training.data.seen import read_seen
 from unmask_training.data.text_sampler import Example, TextSampler, read_triplets
 from unmask_training.encoder import load_encoder
+from unmask_training.examples import with_examples
 from unmask_training.export import Parts, export_continued, export_embedder, export_labelled
 from unmask_training.loop import Batches, Loop, Stage, start_accelerator
 from unmask_training.objectives.anchored import Anchored
@@ -31,7 +32,7 @@ from unmask_training.objectives.dual_encoder import DualEncoder
 from unmask_training.objectives.simcse import SimCse
 from unmask_training.reading_tables import build_tables
 from unmask_training.recipe import Recipe
-from unmask_training.teach import labels_of, with_examples
+from unmask_training.teach import labels_of
 from unmask_training.validation import validator
 
 BUILT_IN_LEXICON = Path(__file__).parent / "lexicon.tsv"

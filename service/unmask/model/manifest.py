@@ -37,6 +37,11 @@ class Calibration(Strict):
     biases: dict[str, float]
     window_penalty: float = Field(ge=0)
     """A post of n windows has n chances of a false alarm, so its odds of harm are divided by n to this power."""
+    own_temperatures: dict[str, Annotated[float, Field(gt=0)]] = {}
+    """Of the labels that were taught after training."""
+
+    def temperature_of(self, label: str) -> float:
+        return self.own_temperatures.get(label, self.temperature)
 
 
 class Thresholds(Strict):

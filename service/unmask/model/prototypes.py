@@ -65,7 +65,7 @@ def softmax(logits: Floats) -> Floats:
 
 class Calibrator:
     def __init__(self, calibration: Calibration, labels: tuple[str, ...], benign_labels: tuple[str, ...]) -> None:
-        self._temperature = calibration.temperature
+        self._temperatures = np.array([calibration.temperature_of(label) for label in labels])
         self._biases = np.array([calibration.biases[label] for label in labels])
         self._penalties = np.array([0 if label in benign_labels else calibration.window_penalty for label in labels])
 
@@ -76,5 +76,8 @@ class Calibrator:
 
     def probabilities(self, similarities: Floats, windows: int = 1) -> Floats:
         """[rows, labels], for the windows of a post that has `windows` of them."""
-        biases = self._biases if windows == 1 else self._biases - self._penalties * np.log(windows)
-        return softmax(similarities / self._temperature + biases)
+        logits = self.logits(similarities)
+        return softmax(logits if windows == 1 else logits - self._penalties * np.log(windows))
+
+    def logits(self, similarities: Floats) -> Floats:
+        return np.asarray(similarities / self._temperatures + self._biases)

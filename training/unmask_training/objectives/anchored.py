@@ -20,6 +20,7 @@ class Anchored(torch.nn.Module):
     keys: torch.Tensor
     key_labels: torch.Tensor
     biases: torch.Tensor
+    temperatures: torch.Tensor
 
     def __init__(
         self, encoder: Encoder, manifest: Manifest, prototypes: Prototypes, rehearsal: Sequence[TokenRow], weight: float
@@ -31,7 +32,7 @@ class Anchored(torch.nn.Module):
         self.register_buffer("keys", torch.from_numpy(prototypes.vectors))
         self.register_buffer("key_labels", torch.from_numpy(prototypes.label_indices))
         self.register_buffer("biases", torch.tensor([manifest.calibration.biases[label] for label in manifest.labels]))
-        self._temperature = manifest.calibration.temperature
+        self.register_buffer("temperatures", torch.tensor(list(map(manifest.calibration.temperature_of, manifest.labels))))
         self._rehearsal = sorted(rehearsal, key=len)
         self._weight = weight
 
@@ -53,6 +54,6 @@ class Anchored(torch.nn.Module):
 
     def _logits(self, embeddings: torch.Tensor) -> torch.Tensor:
         """As served: each label's nearest prototype, calibrated."""
-        logits = logits_of(embeddings, self.keys, self._temperature)
-        nearest = [logits[:, self.key_labels == label].amax(dim=1) for label in range(len(self.biases))]
-        return torch.stack(nearest, dim=1) + self.biases
+        cosines = logits_of(embeddings, self.keys, 1.0)
+        nearest = [cosines[:, self.key_labels == label].amax(dim=1) for label in range(len(self.biases))]
+        return torch.stack(nearest, dim=1) / self.temperatures + self.biases
