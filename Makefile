@@ -34,3 +34,8 @@ $(VENV)/.installed-base: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@
+
+k8s/components/monitoring/rules.yaml: monitoring/alerts.yml
+	printf '# Written by `make %s`.\n' $@ > $@
+	printf 'apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\nmetadata:\n  name: unmask\nspec:\n' >> $@
+	sed 's/^/  /' $< >> $@

@@ -1,0 +1,6 @@
+# For the Prometheus Operator. Add the labels by which your Prometheus selects these two.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - service-monitor.yaml
+  - rules.yaml

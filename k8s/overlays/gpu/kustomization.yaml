@@ -1,0 +1,10 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: unmask
+resources: [../../base]
+# Set newName to where you pushed the image.
+images:
+  - { name: unmask, newName: unmask, newTag: cuda }
+# components: [../../components/monitoring, ../../components/model-volume]
+patches:
+  - path: deployment.yaml
