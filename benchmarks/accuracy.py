@@ -1,0 +1,133 @@
+"""A model on the project's own test posts: by label, kind of disguise and identity, and with parts of reveal taken away."""
+
+import copy
+import csv
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import click
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from tokenizers import Tokenizer
+
+from benchmarks.tables import markdown_table
+from unmask import Moderator
+from unmask.engine.judge import Judge
+from unmask.engine.verdict import Verdict
+from unmask.engine.windows import PostReader
+from unmask.model.folder import TABLES, TOKENIZER
+from unmask.text.lexicon import Lexicon
+from unmask.text.reveal import Revealer, Rewrite
+from unmask.text.tables import Tables
+
+_HARMLESS = "allowed"
+_LONG_POSTS = 100
+
+
+class Case(NamedTuple):
+    group: str
+    label: str
+    text: str
+
+
+Judged = list[tuple[Case, Verdict]]
+
+
+def _cases(name: str) -> list[Case]:
+    with Path(__file__).with_name(name).open(encoding="utf-8", newline="") as file:
+        return [Case(*cells) for cells in list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1:]]
+
+
+def _judged(moderator: Moderator, cases: Sequence[Case]) -> Judged:
+    return list(zip(cases, moderator.classify(case.text for case in cases), strict=True))
+
+
+def _flagged(judged: Judged) -> float:
+    return float(np.mean([verdict.flagged for _, verdict in judged]))
+
+
+def _right(judged: Judged) -> float:
+    return float(np.mean([verdict.label == case.label for case, verdict in judged]))
+
+
+def _split(judged: Judged) -> tuple[Judged, Judged]:
+    """The harmful and the harmless."""
+    return [each for each in judged if each[0].label != _HARMLESS], [each for each in judged if each[0].label == _HARMLESS]
+
+
+def _table_by(title: str, judged: Judged, key: Callable[[Case], str]) -> str:
+    groups = {name: [each for each in judged if key(each[0]) == name] for name in sorted({key(case) for case, _ in judged})}
+    rows = [(name, len(group), _flagged(group), _right(group)) for name, group in (groups | {"**All**": judged}).items()]
+    header = [title, "Posts", "Flagged", "Right label"]
+    columns = 3 if all(case.label == _HARMLESS for case, _ in judged) else 4
+    return markdown_table(header[:columns], (row[:columns] for row in rows))
+
+
+def _without_lexicon(moderator: Moderator, rewrite: Rewrite) -> Moderator:
+    folder, changed = moderator.folder, copy.copy(moderator)
+    revealer = Revealer(Tables.read(folder.path / TABLES), Lexicon(), rewrite)
+    reader = PostReader(Tokenizer.from_file(str(folder.path / TOKENIZER)), revealer, folder.manifest.text)
+    changed.judges = {"default": Judge(moderator.judge("default").policy, folder.manifest, reader)}
+    return changed
+
+
+def _summary(moderator: Moderator, cases: Sequence[Case]) -> tuple[float, ...]:
+    judged = _judged(moderator, cases)
+    harmful, harmless = _split(judged)
+    ranking = roc_auc_score([case.label != _HARMLESS for case, _ in judged], [verdict.score for _, verdict in judged])
+    return _flagged(harmful), _right(harmful), _flagged(harmless), ranking
+
+
+def _long_posts(moderator: Moderator, harmless: Sequence[str], caught_alone: Sequence[str]) -> str:
+    random, rows = Random(0), []
+    for length in (1, 10, 50, 300):
+        posts = [random.sample(harmless, length) for _ in range(_LONG_POSTS)]
+        false_alarms = np.mean([verdict.flagged for verdict in moderator.classify(map(" ".join, posts))])
+        hidden = random.sample(caught_alone, _LONG_POSTS)
+        for post, sentence in zip(posts, hidden, strict=True):
+            post.insert(random.randint(0, length), sentence)
+        texts = [" ".join(post) for post in posts]
+        found = [
+            verdict.flagged and verdict.passage.start <= text.index(sentence) + len(sentence) // 2 < verdict.passage.end
+            for text, sentence, verdict in zip(texts, hidden, moderator.classify(texts), strict=True)
+        ]
+        rows.append((length, false_alarms, np.mean(found)))
+    return markdown_table(["Harmless sentences", "Flagged", "One harmful sentence among them found"], rows)
+
+
+def _sentence(text: str) -> str:
+    return text if text[-1] in ".!?" else f"{text}."
+
+
+@click.command()
+@click.argument("others", nargs=-1, type=Path)
+@click.option("--model", type=Path, help="A model with the default labels. The shipped one, if not given.")
+def main(others: tuple[Path, ...], model: Path | None) -> None:
+    """OTHERS are more model folders, each for a line of the last table."""
+    moderator, cases = Moderator.load(model), _cases("disguised_posts.tsv")
+    harmful, harmless = _split(_judged(moderator, cases))
+    variants = {
+        "As served": moderator,
+        "Without the lexicon": _without_lexicon(moderator, "reveal"),
+        "Without reveal (emoji are still named)": _without_lexicon(moderator, "emoji_names"),
+        **{path.name: Moderator.load(path) for path in others},
+    }
+    everyday = [case.text for case in _cases("everyday_sentences.tsv")]
+    tables = [
+        _table_by("Label", harmful, lambda case: case.label),
+        _table_by("Disguise", harmful, lambda case: case.group),
+        _table_by("Harmless look-alike", harmless, lambda case: case.group),
+        _table_by("Harmless posts about", _judged(moderator, _cases("identity_posts.tsv")), lambda case: case.group),
+        _long_posts(moderator, everyday, [_sentence(case.text) for case, verdict in harmful if verdict.flagged]),
+        markdown_table(
+            ["Model", "Harm flagged", "Right label", "Harmless flagged", "AUROC"],
+            ((name, *_summary(variant, cases)) for name, variant in variants.items()),
+        ),
+    ]
+    click.echo("\n".join(tables))
+
+
+if __name__ == "__main__":
+    main()
