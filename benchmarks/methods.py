@@ -27,7 +27,7 @@ Overrides = dict[str, Any]
 
 _BUDGET = {"loop.epochs": 3, "loop.patience_epochs": 0, "augment.disguise": 0}
 _SIMCSE_ROWS = 3000
-_SENTENCE_ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2", "google/bert_uncased_L-4_H-256_A-4")
+_SENTENCE_ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased")
 
 
 def _methods(pivot: dict[str, str], adapted: Path) -> dict[str, Overrides]:
@@ -107,7 +107,7 @@ def _similarity_table(bench: _Bench, triplets: Path, pairs: Path, encoders: Sequ
 @click.argument("pairs", type=Path)
 @click.option("--rows", "budget_rows", default=600, help="The labelled rows that each method gets.")
 @click.option("--seeds", default=2)
-@click.option("--translator", nargs=2, default=("Helsinki-NLP/opus-mt-en-de", "Helsinki-NLP/opus-mt-de-en"))
+@click.option("--translator", default="google/flan-t5-base", help="An instruction-tuned model, for German and back.")
 @click.option("--encoder", "encoders", multiple=True, default=_SENTENCE_ENCODERS, help="For the STS-B table.")
 def main(
     training: Path,
@@ -116,13 +116,14 @@ def main(
     pairs: Path,
     budget_rows: int,
     seeds: int,
-    translator: tuple[str, str],
+    translator: str,
     encoders: tuple[str, ...],
 ) -> None:
     """TRAINING and TEST are labelled posts. PAIRS has two sentences and then their similarity in each row."""
     rows = read_rows([training], Columns()).rows
     Random(0).shuffle(rows)
-    pivot = dict(zip(("model", "back_model"), translator, strict=True))
+    pivot = {"model": translator, "prompt": "translate English to German: "}
+    pivot |= {"back_model": translator, "back_prompt": "translate German to English: "}
     with tempfile.TemporaryDirectory() as folder:
         bench = _Bench(Path(folder))
         click.echo(_methods_table(bench, rows, read_rows([test], Columns()).rows, pivot, budget_rows, seeds))
