@@ -17,6 +17,7 @@ from unmask.model.manifest import Calibration, Thresholds
 from unmask.model.prototypes import Floats
 from unmask_training.data.labels import LabelSet
 from unmask_training.data.rows import Row
+from unmask_training.data.telling_window import likeliest_window
 from unmask_training.recipe import VerdictSettings
 
 Mask = NDArray[np.bool_]
@@ -27,8 +28,8 @@ _CALIBRATION_BINS = 15
 
 
 def embed_rows(rows: Sequence[Row], reader: PostReader, backend: Backend) -> Floats:
-    """By each row's first window, which is what training reads of a harmful row."""
-    return encode_all(backend, [reader.read(row.text).windows[0].ids for row in rows]).embeddings
+    """By one window of each, the one that training reads of a harmful row."""
+    return encode_all(backend, [likeliest_window(reader.read(row.text), reader).ids for row in rows]).embeddings
 
 
 def label_means(embeddings: Floats, wanted: int, seed: int) -> list[tuple[Floats, int]]:
@@ -112,5 +113,8 @@ def fit_thresholds(harm: HarmScores, labels: LabelSet, settings: VerdictSettings
     review = harm.best_threshold() if rate is None else harm.lowest_threshold_for_false_positives(rate) or 0.99
     block = harm.lowest_threshold_for_precision(settings.block_precision)
     # A calibrated score is a post's chance of being harmful, so no sample justifies blocking on a low one.
-    block = block and max(block, review, 0.9)
-    return {label: Thresholds(review=review, block=None if label in settings.never_block else block) for label in labels.harmful}
+    block = block and max(block, review, *settings.review.values(), 0.9)
+    return {
+        label: Thresholds(review=settings.review.get(label, review), block=None if label in settings.never_block else block)
+        for label in labels.harmful
+    }

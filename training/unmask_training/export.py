@@ -71,9 +71,7 @@ def export_labelled(destination: Path, parts: Parts, dataset: Dataset) -> str:
     return figures.markdown()
 
 
-def export_continued(
-    destination: Path, parts: Parts, dataset: Dataset, manifest: Manifest, prototypes: Prototypes, seen: frozenset[int]
-) -> str:
+def export_continued(destination: Path, parts: Parts, dataset: Dataset, manifest: Manifest, prototypes: Prototypes) -> str:
     """The encoder was trained towards these prototypes under this calibration, so both stay."""
     manifest = manifest.model_copy(update={"name": parts.unlabelled_manifest(destination).name})
     with folder.staged(destination) as path:
@@ -81,7 +79,7 @@ def export_continued(
         probabilities = Calibrator.of(manifest).probabilities(similarities)
         figures = ValidationFigures(manifest, probabilities, dataset.labels.candidates(dataset.validation))
         write_card(path / folder.CARD, parts.recipe, dataset, figures)
-        write_seen(path, seen | dataset.fingerprints)
+        write_seen(path, dataset.fingerprints)
         folder.seal(path, manifest, prototypes)
     return figures.markdown()
 

@@ -93,12 +93,13 @@ class Pivot(Strict):
 
 
 class AugmentSettings(Strict):
-    """The first six are each the share of drawn rows that get it."""
+    """The first seven are each the share of drawn rows that get it."""
 
     disguise: Probability = 0.15
     code_words: Probability = 0.0
     emoji: Probability = 0.0
     surround: Probability = 0.0
+    unpunctuated: Probability = 0.0
     eda: Probability = 0.0
     back_translation: Probability = 0.0
     eda_word_share: float = Field(0.1, gt=0, le=1)
@@ -114,6 +115,8 @@ class VerdictSettings(Strict):
     window_penalty: float = Field(0.5, ge=0)
     review_false_positive_rate: Probability | None = None
     """The share of benign validation rows to send to review. If not given, the threshold with the best macro-F1."""
+    review: dict[str, Probability] = {}
+    """By label, in place of that."""
     block_precision: Probability = 0.95
     never_block: tuple[str, ...] = ("self_harm", "profanity")
 

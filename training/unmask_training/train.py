@@ -21,7 +21,6 @@ from unmask_training.data.dataset import Dataset, listing
 from unmask_training.data.loading import DataOptions, load_dataset, read_data
 from unmask_training.data.rows import Columns, read_rows
 from unmask_training.data.sampler import Sampler
-from unmask_training.data.seen import read_seen
 from unmask_training.data.text_sampler import Example, TextSampler, read_triplets
 from unmask_training.encoder import load_encoder
 from unmask_training.examples import with_examples
@@ -82,22 +81,19 @@ class _Run:
 
     def continue_from(self, base: Moderator) -> None:
         job, folder = self._job, base.folder
-        dataset = load_dataset(job.paths, self._recipe, job.options, self._say, labels_of(base))
-        checkpoint = self._checkpoint([base.model_id, *dataset.training])
         own = {"name": str(folder.path), "pooling": folder.manifest.pooling, "layers": None}
         recipe = self._recipe.model_copy(
             update={"encoder": self._recipe.encoder.model_copy(update=own), "text": folder.manifest.text}
         )
+        dataset = load_dataset(job.paths, recipe, job.options, self._say, labels_of(base))
+        checkpoint = self._checkpoint([base.model_id, *dataset.training])
         parts, reader = self._parts(recipe, folder.path)
         new_rows = [row for row in dataset.training if len(row.labels) == 1 and row.labels[0] not in folder.manifest.labels]
         manifest, prototypes = with_examples(base, new_rows, dataset.labels)
         rehearsal = [reader.read(text).windows[0].ids for text in _rehearsal_texts(recipe)]
         objective = Anchored(parts.encoder, manifest, prototypes, rehearsal, recipe.objective.rehearsal_weight)
-
-        def export() -> str:
-            return export_continued(job.out, parts, dataset, manifest, prototypes, read_seen(folder.path))
-
-        self._fit(objective, self._sampler(dataset, parts, reader), checkpoint, export)
+        sampler = self._sampler(dataset, parts, reader)
+        self._fit(objective, sampler, checkpoint, lambda: export_continued(job.out, parts, dataset, manifest, prototypes))
 
     def simcse(self) -> None:
         job, recipe = self._job, self._recipe

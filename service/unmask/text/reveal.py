@@ -38,7 +38,7 @@ class Revealer:
         self._folder = Folder(tables)
         self._reader = WordReader(tables, lexicon, self._folder)
         self._terms = TermFinder(lexicon.terms, tables.emoji_names)
-        watched = self._reader.vocabulary.watched
+        self.watch_words = watched = self._reader.vocabulary.watched
         self._language = LanguageCheck(tables, watched)
         common = takewhile(lambda word: tables.zipf_by_word[word] >= PLAIN_ZIPF, tables.zipf_by_word)
         self._plain_words = frozenset({*common, *watched, *filter(str.isascii, self._terms.words), *ascii_lowercase, *digits})

@@ -1,5 +1,6 @@
 """Applies a recipe's augmentations to a drawn row."""
 
+import re
 from random import Random
 
 from unmask.text.lexicon import Lexicon
@@ -11,6 +12,8 @@ from unmask_training.data.rows import Row
 from unmask_training.recipe import AugmentSettings
 
 _DECORATIONS = "😂😭🤣❤😍🙏😊🥺✨🔥👍😅🙄😩💀👀🤔😎🎉💯😘🙂😁😉👏🤷🙃😔😳💕👇🙌"
+# Not those inside a word, which may be a disguise.
+_PUNCTUATION = re.compile(r"""['’"“”]|[.,;:!?]+(?!\S)""")
 _LONGEST_FILLER_CHARACTERS = 110
 _LONGEST_SURROUNDED_CHARACTERS = 130
 _WINDOW_CHARACTERS = 250
@@ -34,6 +37,8 @@ class Augmenter:
             text = random.choice(self._paraphrases[text])
         if self._eda and random.random() < settings.eda:
             text = self._eda.apply(text, random)
+        if random.random() < settings.unpunctuated:
+            text = _PUNCTUATION.sub("", text) or text
         if random.random() < settings.code_words:
             text = self._disguiser.use_code_word(text, row.labels, self._labels.is_benign(row), random)
         if random.random() < settings.disguise:

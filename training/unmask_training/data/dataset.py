@@ -25,7 +25,7 @@ class Dataset:
     duplicates: int
     conflicts: list[str]
     fingerprints: frozenset[int] = frozenset()
-    """Of the training rows."""
+    """Of the training rows, and of those that the starting model was trained on."""
 
     def summary(self, skipped: Sequence[str]) -> str:
         training, validation = (Counter("|".join(row.labels) for row in rows) for rows in (self.training, self.validation))
@@ -68,13 +68,16 @@ def clean(rows: Sequence[Row], settings: DataSettings) -> list[Row]:
     return cleaned
 
 
-def build_dataset(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int) -> Dataset:
+def build_dataset(
+    rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, seen: frozenset[int] = frozenset()
+) -> Dataset:
+    """`seen` are the fingerprints of the rows that the starting model was trained on, which cannot validate it."""
     distinct, conflicts = _merge_duplicates(rows)
-    held_out = _hold_out(distinct, labels, settings, seed)
+    held_out = _hold_out(distinct, labels, settings, seed, seen)
     training = [row for index, row in enumerate(distinct) if index not in held_out]
     validation = [distinct[index] for index in sorted(held_out)]
     if not validation:
-        raise InputError(f"{len(distinct)} distinct rows are too few to keep any for validation: add more of each label")
+        raise InputError(f"{len(distinct)} distinct rows are too few to keep new ones for validation: add more of each label")
     return Dataset(labels, training, validation, len(rows) - len(distinct), conflicts)
 
 
@@ -94,7 +97,7 @@ def _merge_duplicates(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
     return list(by_key.values()), conflicts
 
 
-def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int) -> set[int]:
+def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, seen: frozenset[int]) -> set[int]:
     """Whole groups, evenly over labels, and more of a source the more it weighs, so that they mirror the training mix."""
     groups: dict[tuple[str, str] | int, list[int]] = {}
     for index, row in enumerate(rows):
@@ -108,7 +111,7 @@ def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, see
         share = min(settings.validation_share * source_weight(first, labels, settings), _MOST_HELD_OUT)
         stratum = (first.source, *first.labels)
         owed[stratum] = owed.get(stratum, 0.49) + share
-        if owed[stratum] >= 1:
+        if owed[stratum] >= 1 and seen.isdisjoint(fingerprint(rows[index]) for index in members[position]):
             owed[stratum] -= 1
             held_out.update(members[position])
     return held_out

@@ -8,6 +8,7 @@ from unmask.errors import InputError
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
 from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
+from unmask_training.data.seen import read_seen
 from unmask_training.data.templates import filled_templates
 from unmask_training.recipe import Recipe
 
@@ -46,10 +47,13 @@ def load_dataset(
     table = read_data(paths, recipe, options.columns)
     options = replace(options, benign=options.benign or recipe.data.benign_labels)
     rows, labels = label_rows(clean(table.rows, recipe.data), options, known)
-    dataset = build_dataset(rows, labels, recipe.data, recipe.seed)
+    seen = read_seen(Path(recipe.encoder.name))
+    dataset = build_dataset(rows, labels, recipe.data, recipe.seed, seen)
     say(dataset.summary(table.skipped))
     require_own_rows(dataset.training, labels, known)
+    if unknown := sorted(recipe.verdicts.review.keys() - labels.harmful):
+        raise InputError(f"verdicts.review.{unknown[0]}: not one of the harmful labels ({', '.join(labels.harmful)})")
     # As the files spell them too, since a recipe may have cleaned them.
     held_out = {(row.source, row.line) for row in dataset.validation}
     as_typed = (row for row in table.rows if (row.source, row.line) not in held_out) if recipe.data.remove else ()
-    return replace(dataset, fingerprints=frozenset(map(fingerprint, [*dataset.training, *as_typed])))
+    return replace(dataset, fingerprints=seen.union(map(fingerprint, [*dataset.training, *as_typed])))

@@ -12,6 +12,7 @@ from unmask.engine.windows import PostReader
 from unmask_training.augment.augmenter import Augmenter
 from unmask_training.data.dataset import Dataset, source_weight
 from unmask_training.data.rows import Row
+from unmask_training.data.telling_window import likeliest_window
 from unmask_training.recipe import Recipe
 
 # Rows are sorted by length among this many batches: enough to spare most padding, too few to order an epoch.
@@ -96,8 +97,8 @@ class Sampler:
         for index in self._order[first : first + _BATCHES_SORTED_TOGETHER * size]:
             row = self._rows[index]
             post = self._reader.read(self._augmenter.augment(row, random))
-            # Every part of a harmless post is harmless. Of a harmful one, the start is the best guess.
-            window = random.choice(post.windows) if self._labels.is_benign(row) else post.windows[0]
+            # Every part of a harmless post is harmless.
+            window = random.choice(post.windows) if self._labels.is_benign(row) else likeliest_window(post, self._reader)
             prepared.append((int(index), post.revealed.plain, window.ids))
         prepared.sort(key=lambda item: len(item[2]))
         batches = [prepared[start : start + size] for start in range(0, len(prepared), size)]
