@@ -17,8 +17,9 @@ groups = {'base': project['dependencies'], **project['optional-dependencies']}; 
 [print(*needs, sep='\n', file=open(name + '.txt', 'w')) for name, needs in groups.items()]"
 RUN python -m venv --without-pip /opt/unmask
 RUN pip --python /opt/unmask install --quiet --no-cache-dir --requirement base.txt
-# The libraries' own test suites are a tenth of the image.
-RUN cd /opt/unmask/lib/python*/site-packages && rm -rf numpy/tests numpy/*/tests onnx/backend/test onnxruntime/transformers
+# Nothing here loads the libraries' own tests and tools, or ONNX Runtime's second copy of itself for C programs.
+RUN cd /opt/unmask/lib/python*/site-packages && rm -rf numpy/tests numpy/*/tests onnx/backend/test \
+    onnxruntime/transformers onnxruntime/capi/libonnxruntime.so.*
 
 FROM cpu-dependencies AS cuda-dependencies
 RUN pip --python /opt/unmask install --quiet --no-cache-dir --constraint constraints.txt --requirement gpu.txt

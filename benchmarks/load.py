@@ -1,4 +1,4 @@
-"""Load over loopback. It shares the cores with the server, so it speaks bare HTTP: a client library would take a tenth of them."""
+"""Load over loopback. It speaks bare HTTP, since it shares the cores with the server."""
 
 import asyncio
 import json

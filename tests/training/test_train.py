@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from servers import ROOT, UNMASK, free_port, wait_for
 from unmask import Moderator, UnmaskError
 from unmask.model.folder import ModelFolder
 from unmask.model.torch_backend import TorchBackend
+from unmask_training.data.seen import read_seen
 
 # Guessing gets a third right.
 LEARNT_ACCURACY = 0.7
@@ -65,6 +67,20 @@ def test_an_encoder_can_be_used_as_it_is_on_both_back_ends(train, tmp_path, fami
 )
 def test_each_method_learns(train, setting):
     assert accuracy(train("--epochs", 6, "--set", setting)[0]) > LEARNT_ACCURACY
+
+
+def test_rows_that_the_starting_model_has_seen_never_validate(train, tiny_model):
+    second, _ = train("--encoder", tiny_model, "--epochs", 0, "--seed", 5)
+    validated = int(re.search(r"On (\d+) validation rows", (second / "README.md").read_text())[1])
+    assert validated == len(example_rows()) - len(read_seen(second) | read_seen(tiny_model))
+
+
+def test_a_recipe_gives_one_label_its_own_review_threshold(train):
+    folder, _ = train("--epochs", 0, "--set", "verdicts.review.spam=0.123")
+    thresholds = ModelFolder.open(folder).manifest.thresholds
+    assert thresholds["spam"].review == 0.123 != thresholds["insult"].review
+    with pytest.raises(UnmaskError, match=r"verdicts\.review\.allowed"):
+        train("--epochs", 0, "--set", "verdicts.review.allowed=0.5")
 
 
 def test_early_stopping_ends_a_run_that_no_longer_gains(run, tiny_flags, tmp_path):

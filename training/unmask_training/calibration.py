@@ -73,7 +73,7 @@ class HarmScores:
 
     @classmethod
     def of(cls, probabilities: Floats, candidates: Mask, benign: Mask) -> Self:
-        may_be_harmful, may_be_benign = candidates[:, ~benign].any(axis=1), candidates[:, benign].any(axis=1)
+        may_be_harmful, may_be_benign = (np.asarray(candidates[:, side].any(axis=1)) for side in (~benign, benign))
         known = may_be_harmful != may_be_benign
         return cls(probabilities[known][:, ~benign].sum(axis=1), may_be_harmful[known])
 

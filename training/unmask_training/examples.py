@@ -63,7 +63,7 @@ def _move_means(model: _Classifier, label: str, examples: Floats) -> _Classifier
     own = np.flatnonzero(old.label_indices == index)
     nearest = own[(examples @ old.vectors[own].T).argmax(axis=1)]
     for at in np.unique(nearest):
-        added, weight = examples[nearest == at], min(counts[at], _MOST_OLD_ROWS)
+        added, weight = examples[nearest == at], min(int(counts[at]), _MOST_OLD_ROWS)
         means[at] = (means[at] * weight + added.sum(axis=0)) / (weight + len(added))
         counts[at] += len(added)
     model = replace(model, prototypes=replace(old, means=means, row_counts=counts))

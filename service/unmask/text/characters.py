@@ -51,7 +51,7 @@ class Folder:
     def __init__(self, tables: Tables) -> None:
         self._emoji_names = tables.emoji_names
         self._styled = re.compile(f"[{re.escape(''.join(tables.styled))}{REGIONAL_RANGE}]")
-        self._table = {**str.maketrans(tables.styled), **_PUNCTUATION, **_GHOSTS}
+        self._table: dict[int, str | int | None] = {**str.maketrans(tables.styled), **_PUNCTUATION, **_GHOSTS}
 
     def fold(self, text: str) -> str:
         if text.isascii() and text.isprintable():

@@ -85,9 +85,10 @@ def _map(axes: Axes, trial: Trial) -> None:
     names = np.array([row.labels[0] if len(row.labels) == 1 else "several labels" if row.labels else "no label" for row in rows])
     for name in dict.fromkeys(names.tolist()):
         colour = f"C{labels.index(name)}" if name in labels else "silver"
-        axes.scatter(*points[: len(rows)][names == name].T, s=9, color=colour, alpha=0.6, linewidths=0, label=name)
+        xs, ys = points[: len(rows)][names == name].T
+        axes.scatter(xs, ys, s=9, color=colour, alpha=0.6, linewidths=0, label=name)
     for point, index in zip(points[len(rows) :], prototypes.label_indices, strict=True):
-        axes.scatter(*point, s=240, marker="*", color=f"C{index}", edgecolors="black")
+        axes.scatter(point[0], point[1], s=240, marker="*", color=f"C{index}", edgecolors="black")
         axes.annotate(labels[index], point, xytext=(7, 7), textcoords="offset points", fontsize="small")
     axes.set(xticks=[], yticks=[], xlabel="t-SNE of a sample, by your label. Stars are prototypes.")
     axes.legend(fontsize="x-small", markerscale=2, loc="upper left", bbox_to_anchor=(1, 1))
