@@ -19,7 +19,7 @@ _MOST_OLD_ROWS = 100
 # The share of traffic that a new label is taken to have, whatever the number of its examples.
 _NEW_LABEL_SHARE = 0.1
 _MOST_STORED_ROWS_TAKEN = 0.01
-_SHRINKAGE = 1.0
+_SHRINKAGE = 0.1
 _MOST_KEPT_EXAMPLES = 200
 
 

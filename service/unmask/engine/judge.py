@@ -27,6 +27,7 @@ class Judge:
     def __init__(self, policy: Policy, manifest: Manifest, reader: PostReader) -> None:
         self.policy = policy
         self._reader = reader
+        self._sentences_too = manifest.text.sentences_too
         self._labels = manifest.labels
         self._harmful = manifest.harmful_labels
         self._counted = [label for label in self._harmful if label not in policy.ignore]
@@ -39,8 +40,8 @@ class Judge:
 
     def read(self, text: str) -> Post:
         if not self._allowed_phrases:
-            return self._reader.read(text)
-        post = self._reader.read(blanked(text, self._allowed_phrases))
+            return self._reader.read(text, self._sentences_too)
+        post = self._reader.read(blanked(text, self._allowed_phrases), self._sentences_too)
         # A disguise may reach across a blanked phrase.
         post.revealed.disguises = [replace(each, text=text[each.start : each.end]) for each in post.revealed.disguises]
         return post

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -15,6 +16,9 @@ from unmask.text.revealed import Revealed
 from unmask.text.tables import Tables
 
 _SENTENCE_ENDS = frozenset(".!?…")
+# Up to here nearly every post is one thought, and reading it twice would only cost speed.
+_MOST_WINDOWS_READ_ONCE = 2
+_LEAST_SENTENCE_TOKENS = 4
 
 
 class Window(NamedTuple):
@@ -55,11 +59,12 @@ class PostReader:
             reader.revealer = self.revealer.extended(lexicon)
         return reader
 
-    def read(self, text: str) -> Post:
+    def read(self, text: str, sentences_too: bool = False) -> Post:
         revealed = self.revealer.reveal(text)
-        return Post(text, revealed, self.windows(revealed.plain))
+        return Post(text, revealed, self.windows(revealed.plain, sentences_too))
 
-    def windows(self, plain: str) -> list[Window]:
+    def windows(self, plain: str, sentences_too: bool = False) -> list[Window]:
+        """With `sentences_too`, each sentence of a long post is also a window, since harmless neighbours can drown it."""
         # The batch form releases the GIL, which a long text would otherwise hold for milliseconds.
         encoding = (
             self._tokenizer.encode(plain, add_special_tokens=False)
@@ -70,9 +75,15 @@ class PostReader:
         if len(ids) <= self._room:
             return [Window([self._opening, *ids, self._closing], 0, len(plain))]
         offsets = encoding.offsets
+        sentence_starts = _sentence_starts(plain, offsets)
+        spans = self._spans(sentence_starts, len(ids))
+        if sentences_too and len(spans) > _MOST_WINDOWS_READ_ONCE:
+            spans += [
+                (first, last) for first, last in _sentences(sentence_starts, len(ids)) if last - first <= self._room * 2 // 3
+            ]
         return [
             Window([self._opening, *ids[first:last], self._closing], offsets[first][0], offsets[last - 1][1])
-            for first, last in self._spans(_sentence_starts(plain, offsets), len(ids))
+            for first, last in spans
         ]
 
     def _spans(self, sentence_starts: set[int], count: int) -> list[tuple[int, int]]:
@@ -86,6 +97,15 @@ class PostReader:
             fallback = last - self._overlap
             first = next((at for at in range(last - self._overlap // 2, earliest, -1) if at in sentence_starts), fallback)
         return [*spans, (first, count)]
+
+
+def _sentences(starts: set[int], count: int) -> list[tuple[int, int]]:
+    """A very short one joins the next, which bounds their number."""
+    edges = [0]
+    for start in sorted(starts):
+        if min(start - edges[-1], count - start) >= _LEAST_SENTENCE_TOKENS:
+            edges.append(start)
+    return list(pairwise([*edges, count]))
 
 
 def _sentence_starts(plain: str, offsets: list[tuple[int, int]]) -> set[int]:

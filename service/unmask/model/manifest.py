@@ -22,6 +22,8 @@ class TextSettings(Strict):
     window_tokens: int = Field(64, ge=8)
     """Counting the start and end markers."""
     overlap_tokens: int = Field(12, ge=1)
+    sentences_too: bool = False
+    """Judge each sentence of a long post alone as well."""
 
     @model_validator(mode="after")
     def _windows_advance(self) -> Self:

@@ -211,5 +211,7 @@ class Scanner:
         if _MAYBE_MODEL_NUMBER.fullmatch(typed):
             self._tokens.append(Token(start, end, found.text, None, found.kind, doubtful=True))
         else:
-            self._tokens.append(Token(start, end, found.text, found.text, found.kind, doubtful or found.doubtful))
+            # `maxwidth=3` names something in code.
+            doubtful = doubtful or found.doubtful or self._folded.startswith("=", end)
+            self._tokens.append(Token(start, end, found.text, found.text, found.kind, doubtful))
         return True

@@ -14,6 +14,8 @@ _TO_UPRIGHT = str.maketrans(_UPRIGHT)
 _TELLTALE = re.compile("[ɐɔǝɟƃɥᴉɾʞɯɹʇʌʍʎ∀ƎℲ⅁ꓘ˥⅂┴⊥⅄]")
 _OVERRIDDEN = re.compile("\u202e([^\u202c\u202d\u202e\n]+)")
 _CHUNK = re.compile(r"\S+")
+_NOT_A_LETTER = re.compile(r"[\W\d_]")
+_LONGEST_WORD = 20
 
 
 def turned_stretches(text: str, vocabulary: Vocabulary, budget: Budget) -> list[Token]:
@@ -34,7 +36,9 @@ def _overridden(text: str, vocabulary: Vocabulary, budget: Budget) -> Iterator[T
             return
         stored = without_ghosts(match[1])
         shown = stored[::-1]
-        if _commonness(shown, vocabulary) > _commonness(stored, vocabulary):
+        # An override inside a word may be there only to break it, as any invisible character would.
+        word_so_far = _NOT_A_LETTER.split(text[max(0, match.start() - _LONGEST_WORD) : match.start()])[-1]
+        if _commonness(word_so_far + shown, vocabulary) > _commonness(word_so_far + stored, vocabulary):
             yield Token(match.start(), match.end(), shown.lower(), shown, "reversed")
 
 
