@@ -18,7 +18,7 @@ Peer = Callable[[Sequence[str]], Floats]
 
 TOXIC_BERT = "unitary/toxic-bert"
 _BATCH_ROWS = 32
-_INPUTS = ("input_ids", "attention_mask")
+_INPUTS = ["input_ids", "attention_mask"]
 
 
 def _loaded(name: str, kind: Any, **options: Any) -> tuple[Any, Any]:
