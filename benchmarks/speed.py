@@ -1,6 +1,6 @@
 """Unmask and its peers in turn, on the same distinct posts, with the cache off."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -19,16 +19,17 @@ from unmask import Moderator
 
 _CONNECTIONS = 32
 _WARM_UP_POSTS = 64
-_ROUNDS = 3
+_ROUNDS = 5
 _LONE_POSTS = 500
 
 _TOXIC_BERT, _TOXIC_BERT_INT8 = "toxic-bert, PyTorch float32, no HTTP", "toxic-bert, ONNX int8, no HTTP"
 _ENGINE, _HTTP = "Unmask's engine, no HTTP", "Unmask over HTTP"
+_GENERAL = "Unmask's engine under LitServe"
 # Each with the posts that it reads in a round: the first of that round's, since all would take it an hour.
 _PEERS = {
-    "The published recipe served naively, no HTTP": (peers.naive_published_recipe, 32),
-    _TOXIC_BERT: (peers.toxic_bert, 320),
-    _TOXIC_BERT_INT8: (peers.toxic_bert_int8, 320),
+    "The published recipe served naively, no HTTP": (peers.naive_published_recipe, 16),
+    _TOXIC_BERT: (peers.toxic_bert, 256),
+    _TOXIC_BERT_INT8: (peers.toxic_bert_int8, 256),
 }
 
 Classify = Callable[[Sequence[str]], object]
@@ -42,11 +43,16 @@ def _over_http(server: Served) -> Classify:
     return lambda posts: uvloop.run(closed_loop(server.port, _singly(posts), _CONNECTIONS))
 
 
-def _rate(classify: Classify, posts: Sequence[str], most_a_round: int | None = None) -> float:
-    """The median of a few rounds, each on posts that it has not yet seen."""
-    classify(posts[: min(_WARM_UP_POSTS, most_a_round or _WARM_UP_POSTS)])
-    rounds = (posts[_WARM_UP_POSTS + index :: _ROUNDS][:most_a_round] for index in range(_ROUNDS))
-    return median(len(each) / seconds_of(partial(classify, each)) for each in rounds)
+def _rates(contenders: Mapping[str, tuple[Classify, int | None]], posts: Sequence[str]) -> dict[str, float]:
+    """Each one's median of a few rounds, on posts that it has not yet seen. They take turns, since a machine's speed drifts."""
+    rates: dict[str, list[float]] = {name: [] for name in contenders}
+    for classify, most_a_round in contenders.values():
+        classify(posts[:_WARM_UP_POSTS][:most_a_round])
+    for index in range(_ROUNDS):
+        for name, (classify, most_a_round) in contenders.items():
+            sample = posts[_WARM_UP_POSTS + index :: _ROUNDS][:most_a_round]
+            rates[name].append(len(sample) / seconds_of(partial(classify, sample)))
+    return {name: median(each) for name, each in rates.items()}
 
 
 def _lone_request(posts: Sequence[str]) -> tuple[str, str]:
@@ -64,17 +70,18 @@ def _lone_request(posts: Sequence[str]) -> tuple[str, str]:
 def main(data: tuple[Path, ...], out: Path, most_posts: int) -> None:
     """DATA are files of real posts, in any form that `unmask train` reads. Run nothing else meanwhile."""
     posts = distinct_posts(data)[:most_posts]
-    rates = {name: _rate(load(), posts, most) for name, (load, most) in _PEERS.items()}
-    curves = {}
+    # Alone, since it polls its queues even when idle.
     with served(*LITSERVE) as server:
-        name = "Unmask's engine under LitServe"
-        rates[name] = _rate(_over_http(server), posts)
-        curves[name] = latency_curve(server.port, _singly(posts), rates[name])
-    with served(*UNMASK, "--workers", "2") as server:
-        rates[f"{_HTTP}, `--workers 2`"] = _rate(_over_http(server), posts)
-    with served(*UNMASK) as server:
-        rates[_HTTP] = _rate(_over_http(server), posts)
-        rates[_ENGINE] = _rate(Moderator.load(device="cpu").classify, posts)
+        general = _rates({_GENERAL: (_over_http(server), None)}, posts)
+        curves = {_GENERAL: latency_curve(server.port, _singly(posts), general[_GENERAL])}
+    with served(*UNMASK) as server, served(*UNMASK, "--workers", "2") as two_workers:
+        ours = {
+            f"{_HTTP}, `--workers 2`": _over_http(two_workers),
+            _HTTP: _over_http(server),
+            _ENGINE: Moderator.load(device="cpu").classify,
+        }
+        contenders: dict[str, tuple[Classify, int | None]] = {name: (load(), most) for name, (load, most) in _PEERS.items()}
+        rates = _rates(contenders | {name: (classify, None) for name, classify in ours.items()}, posts) | general
         figures = [
             ("HTTP against the engine", f"{rates[_HTTP] / rates[_ENGINE]:.0%}"),
             ("Mean batch size", f"{server.mean_batch_rows():.1f}"),

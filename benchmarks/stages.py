@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from random import Random
+from statistics import median
 from string import ascii_lowercase
 
 import numpy as np
@@ -87,11 +89,10 @@ def stage_figures(posts: Sequence[str]) -> list[tuple[str, str]]:
     tokens = sum(map(len, rows))
     encode_seconds = seconds_of(lambda: encode_all(moderator.backend, rows))
     reached, peak = _int8_operations(moderator, tokens, len(rows)) / encode_seconds, _int8_operations_a_second(threads)
-    hostile = {}
-    for name, text in _hostile_texts(posts).items():
-        started = time.perf_counter()
-        reader.revealer.reveal(text)
-        hostile[name] = time.perf_counter() - started
+    hostile = {
+        name: median(seconds_of(partial(reader.revealer.reveal, text)) for _ in range(5))
+        for name, text in _hostile_texts(posts).items()
+    }
     slowest = max(hostile, key=hostile.__getitem__)
     share = reveal_seconds / (encode_seconds * threads)
     return [

@@ -21,7 +21,8 @@ from unmask.model.prototypes import Floats
 class OnnxBackend:
     """Each call runs on its caller's thread. For short texts, that beats sharing one product among cores."""
 
-    budget = BatchBudget(rows=16, padded_tokens=512)
+    # The graph pads nothing, so a full batch of any windows fits.
+    budget = BatchBudget(rows=16, padded_tokens=1024)
 
     def __init__(self, encoder: Path, pooling: Pooling, prototypes: Floats | None = None, threads: int | None = None) -> None:
         config = json.loads((encoder / CONFIG).read_bytes())

@@ -142,7 +142,9 @@ class Scanner:
         if link := _LINK.fullmatch(core):
             name = link[1]
         elif handle := _HANDLE.fullmatch(core):
-            spelt = self._read(start, end)
+            # `@ss` is a word with a symbol for its first letter. Most handles plainly are not, and are spared the guess.
+            may_be_word = not core[1:].isalpha() or f"a{core[1:].lower()}" in self._vocabulary.watched
+            spelt = self._read(start, end) if may_be_word else None
             if spelt and spelt.text in self._vocabulary.watched and len(spelt.text) == len(core):
                 return False
             name = handle[1]
