@@ -105,7 +105,7 @@ def _similarity_table(bench: _Bench, triplets: Path, pairs: Path, encoders: Sequ
 @click.argument("test", type=Path)
 @click.argument("triplets", type=Path)
 @click.argument("pairs", type=Path)
-@click.option("--rows", "budget_rows", default=600, help="The labelled rows that each method gets.")
+@click.option("--rows", "budget_rows", default=400, help="The labelled rows that each method gets.")
 @click.option("--seeds", default=2)
 @click.option("--translator", default="google/flan-t5-base", help="An instruction-tuned model, for German and back.")
 @click.option("--encoder", "encoders", multiple=True, default=_SENTENCE_ENCODERS, help="For the STS-B table.")
