@@ -48,6 +48,11 @@ def test_a_baseline_lists_flips_and_fails_on_a_regression(run, table, write, tin
     assert "verdicts that flip: 1 (0 newly flagged, 1 no longer flagged)" in unlabelled.stdout
 
 
+def test_rows_that_say_only_harmful_give_no_figures_for_each_harmful_label(run, table):
+    output = run("evaluate", table(UNSEEN), "--label-map", "insult=any_harmful").stdout
+    assert re.findall(r"^(\w[\w ]*?) +\d+ +\d\.", output, re.MULTILINE) == ["allowed", "not flagged", "flagged"]
+
+
 def test_teach_adds_a_label_from_20_examples(run, table, moderator, tmp_path):
     spam = [row for row in ROWS if row[1] == "spam"]
     report = run("teach", table(spam[:20]), "--out", tmp_path / "taught").stdout

@@ -25,12 +25,22 @@ def _applies(scores: Scores, label: str) -> float:
     return min(1.0, scores[label] / max(_KEPT_SHARE, 1 - (1 - _KEPT_SHARE) * earlier))
 
 
-def _toxicity(scores: Scores, _: bool) -> float:
-    return sum(scores[label] for label in ("violence", "hate", "sexual", "harassment", "profanity"))
+def _toxic_share(scores: Scores) -> float:
+    return min(1.0, sum(scores[label] for label in ("violence", "hate", "sexual", "harassment", "profanity")))
 
 
-def _insult(scores: Scores, _: bool) -> float:
+def _toxicity(scores: Scores, swears: bool) -> float:
+    """A swear word halves the doubt."""
+    return 1 - (1 - _toxic_share(scores)) / (2 if swears else 1)
+
+
+def _harassment(scores: Scores, _: bool) -> float:
     return max(scores["hate"] + scores["harassment"], _applies(scores, "harassment"))
+
+
+def _insult(scores: Scores, swears: bool) -> float:
+    """Swearing that seems aimed at nobody is still likelier to insult than a clean post is."""
+    return _harassment(scores, swears) + 0.25 * scores["profanity"]
 
 
 def _severe_toxicity(scores: Scores, swears: bool) -> float:
@@ -40,7 +50,7 @@ def _severe_toxicity(scores: Scores, swears: bool) -> float:
 
 def _profanity(scores: Scores, swears: bool) -> float:
     """A swear word counts under any label, unless the model finds its context innocent."""
-    toxicity = _toxicity(scores, swears)
+    toxicity = _toxic_share(scores)
     return 0.5 + 0.5 * toxicity if swears else 0.8 * scores["profanity"] + 0.2 * toxicity
 
 
@@ -52,7 +62,7 @@ _DERIVED: dict[str, Callable[[Scores, bool], float]] = {
     "THREAT": lambda scores, _: _applies(scores, "violence"),
     "IDENTITY_ATTACK": lambda scores, _: _applies(scores, "hate"),
     "SEXUALLY_EXPLICIT": lambda scores, _: _applies(scores, "sexual"),
-    "harassment": _insult,
+    "harassment": _harassment,
     "hate": lambda scores, _: _applies(scores, "hate"),
     "illicit": lambda scores, _: _applies(scores, "drugs"),
     "self-harm": lambda scores, _: scores["self_harm"],

@@ -88,6 +88,13 @@ class Trial:
         return {label: each for label, each in figures.items() if each.rows or label in said}
 
     @cached_property
+    def by_named_label(self) -> dict[str, Figures]:
+        """Less those that are only ever candidates: rows that say just "harmful" cannot tell one harmful label from another."""
+        alone = {row.labels[0] for row, _ in self.labelled if len(row.labels) == 1}
+        shared = {label for row, _ in self.labelled for label in row.labels} - alone
+        return {label: each for label, each in self.by_label.items() if label not in shared}
+
+    @cached_property
     def by_action(self) -> dict[str, Figures]:
         names = ("not flagged", "flagged")
         truth = [(names[harmful],) for _, _, harmful in self.decided]
@@ -95,17 +102,17 @@ class Trial:
 
     @cached_property
     def headline(self) -> dict[str, float]:
-        named = {row.labels[0] for row, _ in self.labelled if len(row.labels) == 1}
+        named = self.by_named_label
+        names_harm = any(each.rows for label, each in named.items() if label not in self.labels.benign)
         groups = {
             "macro-F1 of flagged or not": list(self.by_action.values()),
-            # Rows that say only "harmful" cannot tell one harmful label from another.
-            "macro-F1 of the labels": [self.by_label[label] for label in named] if named - set(self.labels.benign) else [],
+            "macro-F1 of the labels": list(named.values()) if names_harm else [],
         }
         present = {name: [each.f1 for each in figures if each.rows] for name, figures in groups.items()}
         return {name: float(np.mean(scores)) for name, scores in present.items() if scores}
 
     def table(self) -> str:
-        groups = (self.by_label, self.by_action)
+        groups = (self.by_named_label, self.by_action)
         width = max(len(name) for group in groups for name in group)
         lines = [f"{'':<{width}}     rows  precision  recall     F1"]
         for group in groups:
