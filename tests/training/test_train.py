@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.numpy import load_file, save_file
 from tiny_encoders import EXAMPLE_DATA, example_rows, write_tiny_encoder
 
 from servers import ROOT, UNMASK, free_port, wait_for
@@ -59,6 +60,15 @@ def test_an_encoder_can_be_used_as_it_is_on_both_back_ends(train, tmp_path, fami
     expected = torch.nn.functional.normalize(pooled).detach().numpy()
     for each in (moderator, Moderator(moderator.folder, TorchBackend(moderator.folder, "cpu"))):
         assert each.embed(["you are a fool", "a longer post, to pad the first one"])[:1] == pytest.approx(expected, abs=0.01)
+
+
+def test_an_encoder_with_old_weight_names_can_be_served(train, tmp_path):
+    encoder = write_tiny_encoder(tmp_path)
+    stored = load_file(encoder / "model.safetensors")
+    old = {name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): each for name, each in stored.items()}
+    assert old.keys() != stored.keys()
+    save_file(old, encoder / "model.safetensors")
+    assert load_file(train("--encoder", encoder, "--epochs", 0)[0] / "model.safetensors").keys() == stored.keys()
 
 
 @pytest.mark.parametrize(

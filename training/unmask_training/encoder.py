@@ -42,7 +42,8 @@ class Encoder(torch.nn.Module):
 
     def save(self, folder: Path, tokenizer: Tokenizer) -> None:
         """In float16, which halves the file and is all the precision that either back end uses."""
-        copy.deepcopy(self.transformer).to("cpu", torch.float16).save_pretrained(folder)
+        # Under today's names: an old checkpoint calls its norms' weights gamma and beta, and would be saved so again.
+        copy.deepcopy(self.transformer).to("cpu", torch.float16).save_pretrained(folder, save_original_format=False)
         tokenizer.save(str(folder / TOKENIZER), pretty=False)
 
 
