@@ -27,7 +27,7 @@ Overrides = dict[str, Any]
 
 _BUDGET = {"loop.epochs": 3, "loop.patience_epochs": 0, "augment.disguise": 0}
 _SIMCSE_ROWS = 3000
-_SENTENCE_ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased")
+_SENTENCE_ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2",)
 
 
 def _methods(pivot: dict[str, str], adapted: Path) -> dict[str, Overrides]:
