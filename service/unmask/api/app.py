@@ -43,7 +43,7 @@ def create_app(service: Service) -> ASGIApp:
 
 
 class _Shortcut:
-    """Calls the POST routes directly. They read their own bodies, and the framework's layers take a fifth of their time."""
+    """Calls the POST routes directly. They read their own bodies, and the framework costs a seventh of the loop's time."""
 
     def __init__(self, app: FastAPI, routers: list[APIRouter]) -> None:
         self._app = app
