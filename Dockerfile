@@ -42,6 +42,8 @@ ENTRYPOINT ["python", "-m", "unmask"]
 CMD ["serve"]
 
 FROM runtime AS train
+# Otherwise glibc hands large blocks back after every step, and faulting them in again takes a quarter of the time.
+ENV MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_MAX_=0
 USER root
 RUN apt-get update && apt-get install --yes --no-install-recommends wordnet-base && rm -r /var/lib/apt/lists
 USER 10001:10001

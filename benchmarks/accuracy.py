@@ -14,13 +14,12 @@ from tokenizers import Tokenizer
 
 from benchmarks.tables import markdown_table
 from unmask import Moderator
-from unmask.engine.judge import Judge
 from unmask.engine.verdict import Verdict
-from unmask.engine.windows import PostReader
 from unmask.model.folder import TABLES, TOKENIZER
-from unmask.text.lexicon import Lexicon
-from unmask.text.reveal import Revealer, Rewrite
-from unmask.text.tables import Tables
+from unmask.reading.lexicon import Lexicon
+from unmask.reading.reader import PostReader
+from unmask.reading.reveal.revealer import Revealer, Rewrite
+from unmask.reading.tables import Tables
 
 _HARMLESS = "allowed"
 _LONG_POSTS = 100
@@ -69,7 +68,7 @@ def _without_lexicon(moderator: Moderator, rewrite: Rewrite) -> Moderator:
     folder, changed = moderator.folder, copy.copy(moderator)
     revealer = Revealer(Tables.read(folder.path / TABLES), Lexicon(), rewrite)
     reader = PostReader(Tokenizer.from_file(str(folder.path / TOKENIZER)), revealer, folder.manifest.text)
-    changed.judges = {"default": Judge(moderator.judge("default").policy, folder.manifest, reader)}
+    changed.policies = {"default": replace(moderator.policy("default"), reader=reader)}
     return changed
 
 

@@ -23,8 +23,8 @@ _POSITIVE_FROM = {"SEVERE_TOXICITY": 0.2}
 def main(data: tuple[Path, ...], most_posts: int) -> None:
     """DATA are posts that neither model was trained on. Each attribute is ranked against toxic-bert's verdicts."""
     posts, moderator = distinct_posts(data)[:most_posts], Moderator.load()
-    judge = moderator.judge("default")
-    ours = [judge.attributes(assessment, _ATTRIBUTES) for assessment in moderator.assess(posts)]
+    policy = moderator.policy("default")
+    ours = [assessment.attributes(policy, _ATTRIBUTES) for assessment in moderator.assess(posts)]
     rows = []
     for name, theirs in zip(_ATTRIBUTES, toxic_bert()(posts).T, strict=True):
         threshold = _POSITIVE_FROM.get(name, 0.5)

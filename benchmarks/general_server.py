@@ -6,8 +6,8 @@ from typing import Any
 import litserve
 
 from unmask import Moderator
-from unmask.model.cpus import usable_cpus
-from unmask.model.onnx_backend import OnnxBackend
+from unmask.encoders.cpus import usable_cpus
+from unmask.encoders.onnx_backend import OnnxBackend
 
 
 class Classify(litserve.LitAPI):  # type: ignore[misc, unused-ignore]

@@ -18,10 +18,10 @@ from sklearn.metrics import f1_score, roc_auc_score
 from benchmarks.tables import markdown_table
 from unmask import Moderator
 from unmask.records import read_records
+from unmask_training.commands.train import Job, train
 from unmask_training.data.loading import DataOptions
 from unmask_training.data.rows import Columns, Row, read_rows
-from unmask_training.recipe import Recipe
-from unmask_training.train import Job, train
+from unmask_training.recipes.recipe import Recipe
 
 Overrides = dict[str, Any]
 

@@ -11,8 +11,8 @@ import torch
 import transformers
 from onnxruntime.quantization import quantize_dynamic
 
-from unmask.model.cpus import usable_cpus
-from unmask.model.prototypes import Floats
+from unmask.encoders.backend import Floats
+from unmask.encoders.cpus import usable_cpus
 
 Peer = Callable[[Sequence[str]], Floats]
 

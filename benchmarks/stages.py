@@ -13,7 +13,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from unmask import Moderator
-from unmask.engine.batches import encode_all
+from unmask.encoders.batches import encode_all
 from unmask.serving.settings import Settings
 
 _LARGE_MATRIX_SIDE = 2048

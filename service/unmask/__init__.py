@@ -3,6 +3,6 @@
 from unmask.engine.moderator import Moderator
 from unmask.engine.verdict import Passage, Verdict
 from unmask.errors import UnmaskError
-from unmask.text.revealed import Disguise
+from unmask.reading.reveal.revealed import Disguise
 
 __all__ = ["Disguise", "Moderator", "Passage", "UnmaskError", "Verdict"]

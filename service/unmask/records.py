@@ -5,7 +5,7 @@ import gzip
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -17,7 +17,9 @@ HeaderTest = Callable[[Sequence[str]], bool]
 TEXT_COLUMNS = ("text", "comment_text", "comment", "post", "message", "tweet", "content", "body", "sentence")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = "\t;|,"
+_SNIFFED_CHARACTERS = 4096
+_MOST_LINES_A_TSV_ROW = 200
 _MISQUOTED = "\0misquoted"
 _MOST_LINES_ABOVE_HEADER = 20
 _LONGEST_CELL_CHARACTERS = 1 << 24
@@ -95,52 +97,38 @@ def grid_records(numbered_rows: Iterable[tuple[int, Sequence[Any]]], is_header: 
 def delimited_records(file: Iterator[str], is_header: HeaderTest) -> Iterator[Record]:
     csv.field_size_limit(_LONGEST_CELL_CHARACTERS)
     top = list(islice(file, _MOST_LINES_ABOVE_HEADER))
-    splits = [(next(csv.reader([line.strip("\r\n")], delimiter=mark), []), mark) for line in top for mark in _DELIMITERS]
-    headers = (mark for cells, mark in splits if is_header([column_name(cell) for cell in cells]))
-    delimiter = next(headers, None) or max(splits[: len(_DELIMITERS)], key=lambda split: len(split[0]), default=([], ","))[1]
-    return grid_records(_rows(chain(top, file), delimiter), is_header)
+    # Only the header is sniffed: posts are full of the same marks, and a title above it has others.
+    sniffed = [(line, _delimiter(line)) for line in top if line.strip()] or [("", ",")]
+    headers = (mark for line, mark in sniffed if is_header(list(map(column_name, next(csv.reader([line], delimiter=mark))))))
+    return grid_records(_rows(chain(top, file), next(headers, sniffed[0][1])), is_header)
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    if delimiter == "\t":
-        yield from _tab_rows(iter(lines))
-        return
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    first_line = 1
+def _delimiter(line: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        return sniffer.sniff(line[:_SNIFFED_CHARACTERS].replace('"', "").replace("'", "").strip("\r\n"), _DELIMITERS).delimiter
+    except csv.Error:
+        return ","
+
+
+def _rows(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    number, tabs = 1, delimiter == "\t"
     while True:
+        lines, ahead = tee(lines)
+        within_reach = islice(ahead, _MOST_LINES_A_TSV_ROW if tabs else None)
+        reader = csv.reader(within_reach, delimiter=delimiter, skipinitialspace=not tabs, strict=True)
         try:
-            yield first_line, next(reader)
+            row = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
             # Over several lines, an open quote has swallowed rows, and there is no telling where the next one starts.
-            if reader.line_num > first_line:
-                raise InputError(f"line {first_line}: a quoted cell is not closed properly ({error})") from error
-            yield first_line, [_MISQUOTED]
-        first_line = reader.line_num + 1
-
-
-def _tab_rows(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-    """Spreadsheets quote TSV cells and scripts do not, so a line whose quotes are not well formed is taken as it is."""
-    number = 0
-    for line in lines:
-        number += 1
-        taken = [line]
-        row = _quoted_tab_row(taken)
-        # An odd count of quotes opens a cell that holds line breaks, if a later line closes it properly.
-        while row is None and "".join(taken).count('"') % 2 and len(taken) < 200 and (more := next(lines, None)):
-            taken.append(more)
-            row = _quoted_tab_row(taken)
-        if row is not None and (len(taken) == 1 or not any("\t" in cell for cell in row)):
-            yield number, row
-        else:
-            for offset, raw in enumerate(taken):
-                yield number + offset, _quoted_tab_row([raw]) or raw.rstrip("\r\n").split("\t")
-        number += len(taken) - 1
-
-
-def _quoted_tab_row(lines: list[str]) -> list[str] | None:
-    try:
-        return next(csv.reader(lines, delimiter="\t", strict=True), [])
-    except csv.Error:
-        return None
+            if reader.line_num > 1 and not tabs:
+                raise InputError(f"line {number}: a quoted cell is not closed properly ({error})") from error
+            row = [_MISQUOTED]
+        # Spreadsheets quote TSV cells and scripts do not, so a line whose quotes are not well formed is taken as it is.
+        unquoted = tabs and (row == [_MISQUOTED] or (reader.line_num > 1 and any("\t" in cell for cell in row)))
+        taken = list(islice(lines, 1 if unquoted else reader.line_num))
+        yield number, taken[0].rstrip("\r\n").split("\t") if unquoted else row
+        number += len(taken)

@@ -65,7 +65,7 @@ def test_a_real_api_server_accepts_everything_under_the_restricted_profile(kubec
         # The profile is enforced on pods, which no controller is here to make.
         objects = built(folder)
         spec = (objects.get("Deployment") or objects["Job"])["spec"]["template"]["spec"]
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial", "namespace": "unmask"}, "spec": spec}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "predictions", "namespace": "unmask"}, "spec": spec}
         created = kubectl("create", "--dry-run=server", "-f", "-", manifest=pod)
         assert created.returncode == 0, created.stderr
         del spec["securityContext"]

@@ -9,8 +9,8 @@ import torch
 from prose import harmless_sentences
 from servers import unmask
 from unmask import Moderator
-from unmask.model.cpus import usable_cpus
-from unmask.model.torch_backend import TorchBackend
+from unmask.encoders.cpus import usable_cpus
+from unmask.encoders.torch_backend import TorchBackend
 
 # int8 rounding moves an undecided post's scores the most.
 SCORE_TOLERANCE = 0.06
@@ -26,7 +26,7 @@ def scores(moderator, posts):
 
 @pytest.fixture(scope="module", params=DEVICES)
 def on_torch(request, moderator):
-    return Moderator(moderator.folder, TorchBackend(moderator.folder, request.param))
+    return Moderator(moderator.folder, TorchBackend(moderator.folder.encoder, request.param))
 
 
 def test_the_back_ends_agree(moderator, on_torch):
@@ -48,7 +48,7 @@ def test_running_out_of_memory_makes_batches_smaller(moderator, caplog):
             if len(inputs[0]) > 4:
                 raise torch.OutOfMemoryError
 
-    on_torch = Moderator(moderator.folder, TorchBackend(moderator.folder, "cpu"))
+    on_torch = Moderator(moderator.folder, TorchBackend(moderator.folder.encoder, "cpu"))
     posts = [f"post {number}" for number in range(13)]
     expected = scores(on_torch, posts)
     with torch.nn.modules.module.register_module_forward_pre_hook(scarce_memory):

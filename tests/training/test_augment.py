@@ -5,7 +5,7 @@ import pytest
 from servers import missing
 from unmask_training.augment.back_translation import back_translate
 from unmask_training.augment.eda import Eda, read_synonyms
-from unmask_training.recipe import AugmentSettings, Pivot
+from unmask_training.recipes.recipe import AugmentSettings, Pivot
 
 WORDS = "we can see the big car".split()
 

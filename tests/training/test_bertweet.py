@@ -6,7 +6,7 @@ from tiny_encoders import SIZES
 
 from servers import ROOT
 from unmask import Moderator
-from unmask_training.bertweet import convert_tokenizer
+from unmask_training.encoder.bertweet import convert_tokenizer
 
 MERGES = ["l o", "lo w</w>", "e r</w>", "lo w", "n e", "ne w", "new er</w>", "low er</w>", "s t</w>", "e st</w>"]
 # "ne@@" and "st" are left out: merges pass through them, but they have no id.

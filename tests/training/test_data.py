@@ -12,7 +12,7 @@ from servers import ROOT
 from unmask import UnmaskError
 from unmask_training.data.loading import DataOptions, load_dataset
 from unmask_training.data.rows import Columns
-from unmask_training.recipe import RECIPES, Recipe
+from unmask_training.recipes.recipe import RECIPES, Recipe
 
 ROWS = example_rows()[:60]
 

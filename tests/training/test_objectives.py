@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from unmask_training.data.sampler import Batch
-from unmask_training.data.text_sampler import TextBatch
-from unmask_training.encoder import load_encoder
+from unmask_training.encoder.encoder import load_encoder
+from unmask_training.objectives.batches import Batch, TextBatch
 from unmask_training.objectives.cutoff import cutoff_mask, disagreement
 from unmask_training.objectives.dual_encoder import DualEncoder
 from unmask_training.objectives.infonce import supervised_infonce
 from unmask_training.objectives.memory_bank import MemoryBank
 from unmask_training.objectives.simcse import SimCse
-from unmask_training.recipe import EncoderSettings, ObjectiveSettings
+from unmask_training.recipes.recipe import EncoderSettings, ObjectiveSettings
 
 KEYS = torch.tensor([[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0]])
 ROWS = [[0, 10 + number, 20 + number, 30 + number, 2] for number in range(9)]

@@ -13,9 +13,9 @@ from tiny_encoders import EXAMPLE_DATA, example_rows, write_tiny_encoder
 
 from servers import ROOT, UNMASK, free_port, wait_for
 from unmask import Moderator, UnmaskError
+from unmask.encoders.torch_backend import TorchBackend
 from unmask.model.folder import ModelFolder
-from unmask.model.torch_backend import TorchBackend
-from unmask_training.data.seen import read_seen
+from unmask_training.data.fingerprints import read_fingerprints
 
 # Guessing gets a third right.
 LEARNT_ACCURACY = 0.7
@@ -58,7 +58,7 @@ def test_an_encoder_can_be_used_as_it_is_on_both_back_ends(train, tmp_path, fami
     hidden = output.last_hidden_state
     pooled = {"mean": hidden.mean(dim=1), "first_token": hidden[:, 0], "pooler_output": output.pooler_output}[pooling]
     expected = torch.nn.functional.normalize(pooled).detach().numpy()
-    for each in (moderator, Moderator(moderator.folder, TorchBackend(moderator.folder, "cpu"))):
+    for each in (moderator, Moderator(moderator.folder, TorchBackend(moderator.folder.encoder, "cpu"))):
         assert each.embed(["you are a fool", "a longer post, to pad the first one"])[:1] == pytest.approx(expected, abs=0.01)
 
 
@@ -82,7 +82,7 @@ def test_each_method_learns(train, setting):
 def test_rows_that_the_starting_model_has_seen_never_validate(train, tiny_model):
     second, _ = train("--encoder", tiny_model, "--epochs", 0, "--seed", 5)
     validated = int(re.search(r"On (\d+) validation rows", (second / "README.md").read_text())[1])
-    assert validated == len(example_rows()) - len(read_seen(second) | read_seen(tiny_model))
+    assert validated == len(example_rows()) - len(read_fingerprints(second) | read_fingerprints(tiny_model))
 
 
 def test_a_recipe_gives_one_label_its_own_review_threshold(train):

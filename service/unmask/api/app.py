@@ -3,10 +3,9 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from unmask.api import native, openai, operations, perspective, playground
 from unmask.api.exchange import service_of
@@ -39,32 +38,7 @@ def create_app(service: Service) -> ASGIApp:
     routers = [native.router, perspective.router, openai.router, operations.health_router, playground.router]
     for router in routers if service.settings.metrics_port else [*routers, operations.metrics_router]:
         app.include_router(router)
-    return Observed(_Shortcut(app, routers), service)
-
-
-class _Shortcut:
-    """Calls the POST routes directly. They read their own bodies, and the framework costs a seventh of the loop's time."""
-
-    def __init__(self, app: FastAPI, routers: list[APIRouter]) -> None:
-        self._app = app
-        routes = (route for router in routers for route in router.routes if isinstance(route, APIRoute))
-        self._routes = {route.path: route for route in routes if route.methods == {"POST"}}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = self._routes.get(scope["path"]) if scope["method"] == "POST" else None
-        if not route:
-            await self._app(scope, receive, send)
-            return
-        scope.update(app=self._app, route=route)
-        request = Request(scope, receive)
-        try:
-            reply = await route.endpoint(request)
-        except Refusal as refusal:
-            reply = await _refuse(request, refusal)
-        except Exception as error:
-            await (await _refuse(request, error))(scope, receive, send)
-            raise
-        await reply(scope, receive, send)
+    return Observed(app, service)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

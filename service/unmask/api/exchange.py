@@ -6,13 +6,14 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from unmask.engine.judge import Judge
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError, ModelError, describe_invalid
+from unmask.policy.policy import Policy
 from unmask.serving.pipeline import Pipeline
 from unmask.serving.refusal import Refusal
 from unmask.serving.service import Service
@@ -23,6 +24,13 @@ Body = TypeVar("Body", bound=BaseModel)
 _WATCH_CLIENT_AFTER_SECONDS = 0.1
 _CLIENT_LEFT = (499, "client_left", "the client closed the connection")
 _encode_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+class PlainRoute(APIRoute):
+    """An endpoint that takes the request alone and returns a response is called as it is, with no dependency injection."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        return self.endpoint
 
 
 def service_of(request: Request) -> Service:
@@ -110,9 +118,9 @@ async def engine_for(request: Request, texts: Sequence[str]) -> AsyncIterator[Pi
             watcher.cancel()
 
 
-def judge_of(moderator: Moderator, policy: str) -> Judge:
+def policy_of(moderator: Moderator, name: str) -> Policy:
     try:
-        return moderator.judge(policy)
+        return moderator.policy(name)
     except ModelError as error:
         raise Refusal(400, "model_has_no_labels", str(error)) from error
     except InputError as error:

@@ -6,14 +6,13 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from unmask.api.exchange import check_key, engine_for, json_reply, judge_of, read_body, service_of
+from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, policy_of, read_body, service_of
 from unmask.api.problems import documented_problems
-from unmask.engine.policy_file import DEFAULT_POLICY
+from unmask.encoders.backend import Floats
 from unmask.engine.verdict import Verdict
-from unmask.model.manifest import Thresholds
-from unmask.model.prototypes import Floats
+from unmask.policy.file import DEFAULT_POLICY, Thresholds
 
-router = APIRouter(tags=["Unmask"])
+router = APIRouter(tags=["Unmask"], route_class=PlainRoute)
 
 _PROBLEMS = documented_problems(400, 401, 408, 413, 422, 429, 500, 503)
 
@@ -85,11 +84,11 @@ async def classify(request: Request) -> Response:
     check_key(request)
     body = await read_body(request, ClassifyRequest)
     async with engine_for(request, body.listed) as pipeline:
-        judge = judge_of(pipeline.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
-        verdicts = [assessment.verdict for assessment in await pipeline.assess(body.listed, judge)]
+        policy = policy_of(pipeline.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
+        verdicts = [assessment.verdict for assessment in await pipeline.assess(body.listed, policy)]
     service_of(request).metrics.count_verdicts(verdicts)
     results = [verdict.to_dict() for verdict in verdicts]
-    return json_reply({"model": pipeline.moderator.model_id, "policy": judge.policy.name, "results": results})
+    return json_reply({"model": pipeline.moderator.model_id, "policy": policy.name, "results": results})
 
 
 async def _embeddings(request: Request) -> tuple[str, Floats]:
@@ -114,13 +113,13 @@ async def similarity(request: Request) -> Response:
     return json_reply({"model": model_id, "similarities": cosines.round(6).tolist()})
 
 
-@router.get("/model", responses=documented_problems(401))
-async def model(request: Request) -> ModelReply:
+@router.get("/model", response_model=ModelReply, responses=documented_problems(401))
+async def model(request: Request) -> Response:
     """The model in use, its policies and the server's limits."""
     check_key(request)
     service = service_of(request)
     moderator, manifest = service.moderator, service.moderator.folder.manifest
-    return ModelReply(
+    reply = ModelReply(
         model=moderator.model_id,
         format_version=manifest.format_version,
         labels=list(manifest.labels),
@@ -129,8 +128,8 @@ async def model(request: Request) -> ModelReply:
         dimensions=moderator.folder.config["hidden_size"],
         window_tokens=manifest.text.window_tokens,
         policies={
-            name: {label: each for label, each in judge.policy.thresholds.items() if label not in judge.policy.ignore}
-            for name, judge in moderator.judges.items()
+            name: {label: policy.thresholds[label] for label in policy.counted} for name, policy in moderator.policies.items()
         },
         limits={name: value for name, value in service.settings if name.startswith("max_")},
     )
+    return json_reply(reply.model_dump())

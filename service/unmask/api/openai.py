@@ -6,13 +6,14 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from unmask.api.exchange import check_key, engine_for, json_reply, judge_of, read_body, service_of
-from unmask.engine.attributes import OPENAI_CATEGORIES
-from unmask.engine.judge import Assessment, Judge
-from unmask.engine.policy_file import DEFAULT_POLICY
+from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, policy_of, read_body, service_of
+from unmask.engine.verdict import Assessment
+from unmask.policy.file import DEFAULT_POLICY
+from unmask.policy.policy import Policy
+from unmask.scoring.attributes import OPENAI_CATEGORIES
 from unmask.serving.refusal import Refusal
 
-router = APIRouter(tags=["OpenAI"])
+router = APIRouter(tags=["OpenAI"], route_class=PlainRoute)
 
 _ERROR_CODES = {"missing_key": "invalid_api_key", "invalid_key": "invalid_api_key", "overloaded": "rate_limit_exceeded"}
 _LIKELY = 0.5
@@ -41,13 +42,13 @@ async def moderations(request: Request) -> Response:
     texts, are_parts = _texts(body.input)
     async with engine_for(request, texts) as pipeline:
         moderator = pipeline.moderator
-        judge = judge_of(moderator, body.model if body.model and body.model in moderator.judges else DEFAULT_POLICY)
-        if judge.assessed_attributes.isdisjoint(OPENAI_CATEGORIES):
+        policy = policy_of(moderator, body.model if body.model and body.model in moderator.policies else DEFAULT_POLICY)
+        if policy.attribute_scorer.assessed.isdisjoint(OPENAI_CATEGORIES):
             detail = "the model's labels map to no OpenAI category: map them under [attributes] in the policy file"
             raise Refusal(400, "nothing_assessed", detail)
-        assessments = await pipeline.assess(texts, judge)
+        assessments = await pipeline.assess(texts, policy)
     service_of(request).metrics.count_verdicts(assessment.verdict for assessment in assessments)
-    results = [_result(judge, group) for group in ([assessments] if are_parts else [[each] for each in assessments])]
+    results = [_result(policy, group) for group in ([assessments] if are_parts else [[each] for each in assessments])]
     return json_reply({"id": f"modr-{os.urandom(16).hex()}", "model": moderator.model_id, "results": results})
 
 
@@ -66,14 +67,14 @@ def _texts(given: Any) -> tuple[list[str], bool]:
     return [part["text"] for part in items], True
 
 
-def _result(judge: Judge, assessments: list[Assessment]) -> dict[str, Any]:
-    assessed = [name for name in OPENAI_CATEGORIES if name in judge.assessed_attributes]
+def _result(policy: Policy, assessments: list[Assessment]) -> dict[str, Any]:
+    assessed = [name for name in OPENAI_CATEGORIES if name in policy.attribute_scorer.assessed]
     highest, raised = dict.fromkeys(OPENAI_CATEGORIES, 0.0), set()
     for assessment in assessments:
-        scores = judge.attributes(assessment, assessed)
+        scores = assessment.attributes(policy, assessed)
         highest |= {name: max(highest[name], score) for name, score in scores.items()}
         if assessment.verdict.flagged:
-            raised |= {name for name, score in scores.items() if score >= _LIKELY} | _categories_of(judge, assessment, scores)
+            raised |= {name for name, score in scores.items() if score >= _LIKELY} | _categories_of(policy, assessment, scores)
     return {
         "flagged": bool(raised),
         "categories": {name: name in raised for name in OPENAI_CATEGORIES},
@@ -82,7 +83,7 @@ def _result(judge: Judge, assessments: list[Assessment]) -> dict[str, Any]:
     }
 
 
-def _categories_of(judge: Judge, flagged: Assessment, scores: dict[str, float]) -> set[str]:
+def _categories_of(policy: Policy, flagged: Assessment, scores: dict[str, float]) -> set[str]:
     """A flagged post raises its label's category, however the score is split. Mere swearing has none, unless a rule spoke."""
-    own = {name for name in scores if flagged.verdict.label in judge.labels_of_attribute(name)}
+    own = {name for name in scores if flagged.verdict.label in policy.attribute_scorer.labels_of(name)}
     return own if own or flagged.verdict.reason == "model" else {max(scores, key=scores.__getitem__)}

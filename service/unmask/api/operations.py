@@ -15,7 +15,7 @@ _STALLED = Refusal(503, "encoder_stalled", "a batch has run for too long: restar
 
 @health_router.get("/health/live")
 async def live(request: Request) -> Response:
-    """Fails only if the encoder hangs, which a restart mends."""
+    """Fails only if the encoder hangs, which a restart fixes."""
     return json_reply({"status": "live"}) if service_of(request).alive else problem_reply(_STALLED)
 
 

@@ -10,15 +10,15 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from unmask.api.exchange import check_key, engine_for, json_reply, read_body, service_of
-from unmask.engine.attributes import PERSPECTIVE_ATTRIBUTES
-from unmask.engine.judge import Judge
+from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, read_body, service_of
 from unmask.engine.moderator import Moderator
-from unmask.engine.policy_file import DEFAULT_POLICY
+from unmask.policy.file import DEFAULT_POLICY
+from unmask.policy.policy import Policy
+from unmask.scoring.attributes import PERSPECTIVE_ATTRIBUTES
 from unmask.serving.admission import utf8_bytes
 from unmask.serving.refusal import Refusal
 
-router = APIRouter(tags=["Perspective"])
+router = APIRouter(tags=["Perspective"], route_class=PlainRoute)
 
 _MOST_TEXT_BYTES = 20_480
 _MOST_SPANS = 100
@@ -99,10 +99,10 @@ async def analyze(request: Request) -> Response:
     text = body.comment.text
     sentences = _sentences(text, service_of(request).settings.max_request_texts - 1) if body.span_annotations else []
     async with engine_for(request, [text, *sentences]) as pipeline:
-        judge = _judge(pipeline.moderator, body)
+        policy = _policy(pipeline.moderator, body)
         if foreign := [language for language in body.languages if re.split("[-_]", language.lower())[0] != "en"]:
             return _unsupported_language(body, foreign, ["und"])
-        whole, *parts = await pipeline.assess([text, *sentences], judge)
+        whole, *parts = await pipeline.assess([text, *sentences], policy)
     service_of(request).metrics.count_verdicts([whole.verdict])
     # Harm that was found, or a rule's block, is told in any language. Only a low score would be made up.
     told = whole.verdict.action == "block" or (whole.verdict.flagged and whole.verdict.reason == "model")
@@ -110,7 +110,7 @@ async def analyze(request: Request) -> Response:
         return _unsupported_language(body, ["und"], ["und"])
 
     names = {typed: _attribute(typed) for typed in body.requested_attributes}
-    summary, *by_span = (judge.attributes(assessment, set(names.values())) for assessment in (whole, *parts))
+    summary, *by_span = (assessment.attributes(policy, set(names.values())) for assessment in (whole, *parts))
     edges = pairwise(accumulate(map(_utf16_units, sentences or [text]), initial=0))
     spans = list(zip(edges, by_span or [summary], strict=True))
     scores = {}
@@ -201,13 +201,13 @@ def _attribute(typed: str) -> str:
     return re.sub(r"(?:_EXPERIMENTAL)?(?:@\d+)?$", "", typed, count=1)
 
 
-def _judge(moderator: Moderator, body: AnalyzeRequest) -> Judge:
-    judge = moderator.judges.get(body.community_id) or moderator.judges.get(DEFAULT_POLICY)
+def _policy(moderator: Moderator, body: AnalyzeRequest) -> Policy:
+    policy = moderator.policies.get(body.community_id) or moderator.policies.get(DEFAULT_POLICY)
     for typed in body.requested_attributes:
-        if not judge or _attribute(typed) not in judge.assessed_attributes.intersection(PERSPECTIVE_ATTRIBUTES):
+        if not policy or _attribute(typed) not in policy.attribute_scorer.assessed.intersection(PERSPECTIVE_ATTRIBUTES):
             raise _Invalid("INVALID_REQUEST", f"Unknown requested attribute: {typed}")
-    assert judge
-    return judge
+    assert policy
+    return policy
 
 
 def _unsupported_language(body: AnalyzeRequest, languages: list[str], detected: list[str]) -> Response:

@@ -3,24 +3,17 @@
 import json
 import sys
 import time
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
 from pathlib import Path
-from queue import Queue
-from threading import Thread
 
 import click
 from tqdm import tqdm
 
+from unmask.bulk.posts import FORMATS, read_posts
+from unmask.bulk.stream import classified
 from unmask.cli import options
-from unmask.cli.posts import FORMATS, InputPost, read_posts
+from unmask.encoders.backend import Device
 from unmask.engine.moderator import Moderator
-from unmask.engine.verdict import Verdict
-from unmask.model.backend import Device
-
-_POSTS_A_CHUNK = 256
-_CHARACTERS_A_CHUNK = 200_000
 
 
 @click.command()
@@ -48,12 +41,12 @@ def classify(
     gets an `error` in their place, and the exit code is then 1.
     """
     moderator = Moderator.load(model, policy, lexicon=lexicon, device=device)
-    moderator.judge(policy_name)
+    moderator.policy(policy_name)
     actions: Counter[str] = Counter()
     labels: Counter[str] = Counter()
     started = time.monotonic()
     with tqdm(unit=" posts", mininterval=0.2 if sys.stderr.isatty() else 10, delay=1, leave=False) as progress:
-        for chunk, verdicts in _classified(read_posts(file, form, text_column), moderator, policy_name):
+        for chunk, verdicts in classified(read_posts(file, form, text_column), moderator, policy_name):
             for post in chunk:
                 if post.problem:
                     progress.write(f"line {post.line}: {post.problem}", sys.stderr)
@@ -71,43 +64,3 @@ def classify(
     flagged = ", ".join(f"{count} {label}" for label, count in labels.most_common() if count)
     click.echo(f"{actions.total()} rows in {time.monotonic() - started:.1f} s: {counts}. Flagged: {flagged or 'none'}", err=True)
     sys.exit(bool(actions["unread"]))
-
-
-def _classified(
-    posts: Iterable[InputPost], moderator: Moderator, policy: str
-) -> Iterator[tuple[list[InputPost], Iterator[Verdict]]]:
-    """Two chunks are under way at once, so that one is read while the other is encoded."""
-    running: deque[tuple[list[InputPost], Future[list[Verdict]]]] = deque()
-    with ThreadPoolExecutor(2) as pool:
-        for chunk, more_wait in _chunks(posts):
-            running.append((chunk, pool.submit(moderator.classify, [post.text for post in chunk if not post.problem], policy)))
-            while len(running) > (2 if more_wait else 0):
-                done, verdicts = running.popleft()
-                yield done, iter(verdicts.result())
-
-
-def _chunks(posts: Iterable[InputPost]) -> Iterator[tuple[list[InputPost], bool]]:
-    """Whatever has arrived, and whether more posts wait, so that a slow pipe's posts are answered as they come."""
-    arrived: Queue[InputPost | BaseException | None] = Queue(2 * _POSTS_A_CHUNK)
-
-    def read() -> None:
-        try:
-            for post in posts:
-                arrived.put(post)
-            arrived.put(None)
-        except BaseException as error:
-            arrived.put(error)
-
-    Thread(target=read, daemon=True).start()
-    chunk: list[InputPost] = []
-    characters = 0
-    while isinstance(item := arrived.get(), InputPost):
-        chunk.append(item)
-        characters += len(item.text)
-        more_wait = not arrived.empty()
-        if not more_wait or len(chunk) == _POSTS_A_CHUNK or characters >= _CHARACTERS_A_CHUNK:
-            yield chunk, more_wait
-            chunk, characters = [], 0
-    yield chunk, False
-    if item:
-        raise item

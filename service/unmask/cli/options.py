@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from unmask.model.backend import Device
+from unmask.encoders.backend import Device
 
 PATH = click.Path(path_type=Path)
 

@@ -11,11 +11,10 @@ from typing import Any, get_args
 import click
 
 from unmask.cli import options
+from unmask.encoders.backend import Device, Pooling
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError, UnmaskError
-from unmask.model.backend import Device
 from unmask.model.folder import model_path
-from unmask.model.manifest import Pooling
 
 Command = Callable[..., None]
 
@@ -79,9 +78,9 @@ def train(
     data: tuple[Path, ...], data_options: Any, out: Path, recipe: str | None, base: str | None, resume: bool, **flags: Any
 ) -> None:
     """Train a model on labelled CSV, TSV, JSON Lines, Parquet or xlsx files, or folders of them."""
-    from unmask_training.recipe import Recipe
-    from unmask_training.train import Job
-    from unmask_training.train import train as run
+    from unmask_training.commands.train import Job
+    from unmask_training.commands.train import train as run
+    from unmask_training.recipes.recipe import Recipe
 
     if base and (flags["encoder"] or flags["pooling"]):
         raise InputError("--from brings its own encoder, so it cannot go with --encoder or --pooling")
@@ -103,7 +102,7 @@ def train(
 @_benign
 def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None) -> None:
     """Add examples or new labels to a model in seconds, with no gradient step."""
-    from unmask_training.teach import teach as run
+    from unmask_training.commands.teach import teach as run
 
     click.echo(run(data, out, model, data_options))
     click.echo(f"\nWrote {out}. Test it on other rows with: unmask evaluate DATA --model {out} --baseline {model or 'default'}")
@@ -133,28 +132,28 @@ def evaluate(
 ) -> None:
     """Print precision, recall and F1 by label, as served. Rows that a model was trained on are left out."""
     from unmask_training.evaluation.comparison import Comparison
-    from unmask_training.evaluation.trial import Trial, unseen_rows
+    from unmask_training.evaluation.predictions import Predictions, held_out_rows
 
     models = [Moderator.load(model, policy, device=device)]
     models += [Moderator.load(baseline, baseline_policy or policy, device=device)] if baseline else []
-    rows, notes = unseen_rows(data, data_options, models)
+    rows, notes = held_out_rows(data, data_options, models)
     labelled = any(row.labels for row in rows)
     if max_drop is not None and not (baseline and labelled):
         raise InputError("--max-drop needs --baseline and labelled rows")
     if not (labelled or baseline):
         raise InputError("the rows have no labels: name their column with --label-column, or compare models with --baseline")
-    trial = Trial.of(models[0], policy_name, rows)
-    comparison = Comparison(Trial.of(models[1], policy_name, rows, trial.labels), trial) if baseline else None
+    predictions = Predictions.of(models[0], policy_name, rows)
+    comparison = Comparison(Predictions.of(models[1], policy_name, rows, predictions.labels), predictions) if baseline else None
     sections = [
-        "\n".join([f"model: {trial.model.model_id}", *notes]),
-        labelled and trial.table(),
+        "\n".join([f"model: {predictions.model.model_id}", *notes]),
+        labelled and predictions.table(),
         comparison and comparison.text(),
     ]
     click.echo("\n\n".join(section for section in sections if section))
     if report:
         from unmask_training.evaluation.report import write_report
 
-        click.echo(f"\nWrote {write_report(report, trial, notes, comparison)}")
+        click.echo(f"\nWrote {write_report(report, predictions, notes, comparison)}")
     if comparison and max_drop is not None and (regressions := comparison.regressions(max_drop)):
         click.echo(f"unmask: regression: {'; '.join(regressions)}", err=True)
         sys.exit(3)
@@ -174,19 +173,19 @@ def tune(
     data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None, policy: Path | None, policy_name: str, **goals: Any
 ) -> None:
     """Fit thresholds to a sample of your posts, and write them as a policy. With no goal, for the best macro-F1."""
-    from unmask_training import tune as tuning
-    from unmask_training.evaluation.trial import Trial, unseen_rows
+    from unmask_training.commands import tune as tuning
+    from unmask_training.evaluation.predictions import Predictions, held_out_rows
 
     if sum(goals[name] is not None for name in ("precision", "false_positive_rate", "review_share")) > 1:
         raise InputError("choose one of --precision, --false-positive-rate and --review-share")
     if out.exists() and not (policy and policy.exists() and out.samefile(policy)):
         raise InputError(f"{out} already exists: choose a new file, or give it as --policy too, to keep its rules")
     moderator = Moderator.load(model, policy)
-    rows, notes = unseen_rows(data, data_options, [moderator], use_labels=goals["review_share"] is None)
-    trial = Trial.of(moderator, policy_name, rows)
-    tuned = tuning.tune(trial, tuning.Goal(**goals))
-    tuning.write_policy(out, policy, trial, tuned)
-    click.echo("\n".join([*notes, "", tuning.trade_off(trial, tuned), "", f"Wrote {out}. Serve it with --policy {out}"]))
+    rows, notes = held_out_rows(data, data_options, [moderator], use_labels=goals["review_share"] is None)
+    predictions = Predictions.of(moderator, policy_name, rows)
+    tuned = tuning.tune(predictions, tuning.Goal(**goals))
+    tuning.write_policy(out, policy, predictions, tuned)
+    click.echo("\n".join([*notes, "", tuning.trade_off(predictions, tuned), "", f"Wrote {out}. Serve it with --policy {out}"]))
 
 
 COMMANDS = [train, teach, evaluate, tune]

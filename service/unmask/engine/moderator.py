@@ -1,4 +1,4 @@
-"""The engine, without HTTP."""
+"""The flow from posts to verdicts. `Moderator.moderate` is all of it."""
 
 import logging
 import os
@@ -9,17 +9,19 @@ from typing import Self
 
 import numpy as np
 
-from unmask.engine.batches import encode_all
-from unmask.engine.judge import Assessment, Judge
-from unmask.engine.policy import policies_of
-from unmask.engine.policy_file import DEFAULT_POLICY, PolicyFile
-from unmask.engine.verdict import Verdict
-from unmask.engine.windows import Post, PostReader
+from unmask.encoders.backend import Backend, Device, Floats, TokenRow
+from unmask.encoders.batches import encode_all
+from unmask.encoders.devices import load_backend
+from unmask.engine.runner import Runner, finish
+from unmask.engine.verdict import Assessment, Verdict, verdict_of
 from unmask.errors import InputError, ModelError
-from unmask.model.backend import Backend, Device, TokenRow, load_backend
-from unmask.model.folder import ModelFolder
-from unmask.model.prototypes import Floats
-from unmask.text.lexicon import Lexicon
+from unmask.model.folder import ModelFolder, open_reader
+from unmask.policy.decision import decide
+from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, PolicyFile
+from unmask.policy.policy import Policy, policies_of
+from unmask.reading.lexicon import Lexicon
+from unmask.reading.reader import Post
+from unmask.scoring.scorer import Scorer
 
 StrPath = str | os.PathLike[str]
 
@@ -33,8 +35,9 @@ class Moderator:
         self.folder = folder
         self.model_id = folder.id
         self.backend = backend
-        self.reader = PostReader.of_folder(folder.path, folder.manifest.text, Lexicon.read(lexicon) if lexicon else None)
-        self.judges = self._judges(policy)
+        self.reader = open_reader(folder.path, folder.manifest.text, Lexicon.read(lexicon) if lexicon else None)
+        self.policies = self.judges = self._policies(policy)
+        self._scorer = folder.prototypes and Scorer(folder.manifest.labels, folder.prototypes, folder.manifest.calibrator)
 
     @classmethod
     def load(
@@ -48,8 +51,25 @@ class Moderator:
     ) -> Self:
         """The shipped model with its own thresholds, unless given a model folder or a policy file."""
         folder = ModelFolder.open(model)
-        backend = load_backend(folder, device, threads)
+        backend = load_backend(folder.encoder, device, threads)
         return cls(folder, backend, Path(policy) if policy else None, Path(lexicon) if lexicon else None)
+
+    async def moderate(self, texts: Sequence[str], policy: Policy, runner: Runner) -> list[Assessment]:
+        """The way of a post, for the server, the command line and evaluation alike."""
+        posts = await runner.read(texts, policy.read)
+        cosines = await runner.cosines(rows_of(posts))
+        with runner.deciding():
+            return self.conclude(policy, posts, cosines)
+
+    def conclude(self, judge: Policy, posts: Sequence[Post], cosines: Floats) -> list[Assessment]:
+        """The steps after the encoder. `cosines` has a row for each window of the posts."""
+        assert self._scorer
+        assessments = []
+        for post, own_cosines in zip(posts, _by_post(posts, cosines), strict=True):
+            windows = self._scorer.score(own_cosines)
+            verdict = verdict_of(post, decide(judge, post, windows), judge)
+            assessments.append(Assessment(post, [window.probabilities for window in windows], verdict))
+        return assessments
 
     def classify(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Verdict]:
         """One verdict for each text, in order."""
@@ -63,46 +83,34 @@ class Moderator:
         return post_embeddings(posts, encode_all(self.backend, rows_of(posts)).embeddings)
 
     def assess(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Assessment]:
-        judge = self.judge(policy)
-        listed = _listed(texts)
-        starts = range(0, len(listed), _POSTS_A_CHUNK)
-        chunks = ([judge.read(text) for text in listed[start : start + _POSTS_A_CHUNK]] for start in starts)
-        if len(starts) <= 1:
-            return [each for posts in chunks for each in self.conclude(judge, posts, self._cosines(posts))]
-        # Each chunk is encoded while the next is revealed and tokenized.
-        with ThreadPoolExecutor(1) as encoding:
-            running = [(posts, encoding.submit(self._cosines, posts)) for posts in chunks]
-            return [each for posts, cosines in running for each in self.conclude(judge, posts, cosines.result())]
+        rules, listed, runner = self.policy(policy), _listed(texts), Runner(self.backend)
+        chunks = [listed[start : start + _POSTS_A_CHUNK] for start in range(0, len(listed), _POSTS_A_CHUNK)]
+        # Two at a time, so that one is read while the other is encoded.
+        with ThreadPoolExecutor(2) as pool:
+            done = (pool.map if len(chunks) > 1 else map)(lambda chunk: finish(self.moderate(chunk, rules, runner)), chunks)
+            return [assessment for chunk in done for assessment in chunk]
 
-    def judge(self, policy: str) -> Judge:
-        if not self.judges:
+    def policy(self, policy: str) -> Policy:
+        if not self.policies:
             raise ModelError(f"the model {self.model_id} has no labels: it only embeds")
-        if policy not in self.judges:
-            raise InputError(f"there is no policy of that name; the policies are {', '.join(self.judges)}")
-        return self.judges[policy]
+        if policy not in self.policies:
+            raise InputError(f"there is no policy of that name; the policies are {', '.join(self.policies)}")
+        return self.policies[policy]
 
-    def conclude(self, judge: Judge, posts: Sequence[Post], cosines: Floats) -> list[Assessment]:
-        """`cosines` has a row for each window of the posts."""
-        assert self.folder.prototypes
-        similarities = _by_post(posts, self.folder.prototypes.nearest_by_label(cosines))
-        return [judge.assess(post, rows) for post, rows in zip(posts, similarities, strict=True)]
+    # `judge` and `judges` are the names that the first release had.
+    judge = policy
 
-    def _cosines(self, posts: Sequence[Post]) -> Floats:
-        return encode_all(self.backend, rows_of(posts)).cosines
-
-    def _judges(self, path: Path | None) -> dict[str, Judge]:
+    def _policies(self, path: Path | None) -> dict[str, Policy]:
         manifest = self.folder.manifest
-        file = PolicyFile.read(path) if path else None
+        file = PolicyFile.read(path) if path else PolicyFile(format_version=POLICY_FORMAT_VERSION)
+        if file.tuned_for not in (None, self.model_id):
+            logger.warning("the policy was tuned for the model %s, not for %s: tune it again", file.tuned_for, self.model_id)
+        thresholds = {label: manifest.thresholds[label] for label in manifest.harmful_labels}
         try:
-            policies = policies_of(file, manifest)
+            policies = policies_of(file, Policy(DEFAULT_POLICY, manifest.labels, thresholds, self.reader))
         except InputError as error:
             raise InputError(f"policy {path}: {error}") from error
-        if file and file.tuned_for not in (None, self.model_id):
-            logger.warning("the policy was tuned for the model %s, not for %s: tune it again", file.tuned_for, self.model_id)
-        if not manifest.calibration:
-            return {}
-        readers = {lexicon: self.reader.extended(lexicon) for lexicon in {policy.lexicon for policy in policies.values()}}
-        return {name: Judge(policy, manifest, readers[policy.lexicon]) for name, policy in policies.items()}
+        return policies if manifest.calibration else {}
 
 
 def rows_of(posts: Iterable[Post]) -> list[TokenRow]:

@@ -1,1 +1,1 @@
-"""The model folder, its back ends, prototypes and calibration."""
+"""The model folder: its manifest, its checks, and how it is written."""

@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
+from tokenizers import Tokenizer
 
+from unmask.encoders.backend import CONFIG, WEIGHTS, EncoderFiles
 from unmask.errors import InputError, ModelError, describe_invalid
 from unmask.model.manifest import FORMAT_VERSION, Manifest
-from unmask.model.prototypes import Prototypes
-from unmask.text.reveal import REVEAL_VERSION
+from unmask.reading.lexicon import Lexicon
+from unmask.reading.reader import PostReader
+from unmask.reading.reveal.revealer import Revealer
+from unmask.reading.settings import TextSettings
+from unmask.reading.tables import Tables
+from unmask.scoring.prototypes import Prototypes
 
 DEFAULT_MODEL = Path(__file__).parent.parent / "default_model"
 
 MANIFEST = "manifest.json"
-CONFIG = "config.json"
-WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
 PROTOTYPES = "prototypes.safetensors"
 LEXICON = "lexicon.tsv"
@@ -51,6 +55,11 @@ class ModelFolder:
             f"{self.manifest.name}-{hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
         )
 
+    @property
+    def encoder(self) -> EncoderFiles:
+        vectors = self.prototypes.vectors if self.prototypes else None
+        return EncoderFiles(self.path, self.manifest.pooling, self.manifest.text.window_tokens, vectors)
+
     @classmethod
     def open(cls, model: str | os.PathLike[str] | None = None) -> Self:
         """Refuses a folder that is incomplete, altered, mismatched or too new."""
@@ -66,6 +75,12 @@ class ModelFolder:
             raise ModelError(f"cannot use the model folder {path}: {error}") from error
 
 
+def open_reader(path: Path, settings: TextSettings, extra_lexicon: Lexicon | None = None) -> PostReader:
+    lexicon = Lexicon.read(path / LEXICON) + (extra_lexicon or Lexicon())
+    revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite)
+    return PostReader(Tokenizer.from_file(str(path / TOKENIZER)), revealer, settings)
+
+
 def _read_manifest(path: Path) -> Manifest:
     if not (path / MANIFEST).is_file():
         raise ModelError(f"it has no {MANIFEST}" if path.is_dir() else "there is no such folder")
@@ -78,8 +93,6 @@ def _read_manifest(path: Path) -> Manifest:
         raise ModelError(f"{MANIFEST} is not valid: {describe_invalid(error.errors())}") from error
     except (ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{MANIFEST} is not a JSON object with a format_version ({error})") from error
-    if manifest.text.reveal_version > REVEAL_VERSION:
-        raise ModelError(f"it was trained with a newer reveal step ({manifest.text.reveal_version}): upgrade unmask")
     return manifest
 
 

@@ -1,55 +1,16 @@
 """The manifest of a model folder."""
 
-from typing import Annotated, Literal, Self
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import model_validator
 
-from unmask.text.reveal import REVEAL_VERSION, Rewrite
+from unmask.encoders.backend import Pooling
+from unmask.policy.file import Thresholds
+from unmask.reading.settings import TextSettings
+from unmask.scoring.calibration import Calibration, Calibrator
+from unmask.strict import Strict
 
 FORMAT_VERSION = 1
-
-Pooling = Literal["mean", "first_token", "pooler_output"]
-Probability = Annotated[float, Field(ge=0, le=1)]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class TextSettings(Strict):
-    rewrite: Rewrite = "reveal"
-    reveal_version: int = REVEAL_VERSION
-    window_tokens: int = Field(64, ge=8)
-    """Counting the start and end markers."""
-    overlap_tokens: int = Field(12, ge=1)
-    sentences_too: bool = False
-    """Judge each sentence of a long post alone as well."""
-
-    @model_validator(mode="after")
-    def _windows_advance(self) -> Self:
-        if self.overlap_tokens * 3 > self.window_tokens:
-            raise ValueError("overlap_tokens must be at most a third of window_tokens")
-        return self
-
-
-class Calibration(Strict):
-    """A label's logit is its similarity over `temperature`, plus its bias."""
-
-    temperature: float = Field(gt=0)
-    biases: dict[str, float]
-    window_penalty: float = Field(ge=0)
-    """A post of n windows has n chances of a false alarm, so its odds of harm are divided by n to this power."""
-    own_temperatures: dict[str, Annotated[float, Field(gt=0)]] = {}
-    """Of the labels that were taught after training."""
-
-    def temperature_of(self, label: str) -> float:
-        return self.own_temperatures.get(label, self.temperature)
-
-
-class Thresholds(Strict):
-    review: Probability
-    block: Probability | None
-    """None never blocks."""
 
 
 class Manifest(Strict):
@@ -68,6 +29,11 @@ class Manifest(Strict):
     @property
     def harmful_labels(self) -> list[str]:
         return [label for label in self.labels if label not in self.benign_labels]
+
+    @property
+    def calibrator(self) -> Calibrator:
+        assert self.calibration
+        return Calibrator(self.calibration, self.labels, self.benign_labels)
 
     @model_validator(mode="after")
     def _labels_agree(self) -> Self:

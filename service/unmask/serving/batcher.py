@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from unmask.engine.batches import encode_checked, group_by_length
+from unmask.encoders.backend import Backend, BatchBudget, Encoded, Floats, TokenRow
+from unmask.encoders.batches import encode_checked, group_by_length
 from unmask.errors import EncoderError
-from unmask.model.backend import Backend, BatchBudget, Encoded, TokenRow
-from unmask.model.prototypes import Floats
 from unmask.serving.metrics import Metrics
 
 # Similar lengths are sought among this many batches' worth of rows, so that no row waits long for its like.

@@ -5,8 +5,7 @@ import secrets
 from array import array
 from collections import OrderedDict
 
-from unmask.model.backend import TokenRow
-from unmask.model.prototypes import Floats
+from unmask.encoders.backend import Floats, TokenRow
 
 
 class CosineCache:

@@ -22,10 +22,7 @@ class Keys:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        keys = [key.strip() for listed in settings.api_key for key in listed.split(",") if key.strip()]
-        # An empty secret is a mistake in a deployment, and must not leave the service open.
-        if settings.api_key and not keys:
-            raise InputError("--api-key (UNMASK_API_KEY) is empty: give a key, or leave the option out")
+        keys = list(settings.api_key)
         if settings.api_key_file:
             with open_text(settings.api_key_file) as file:
                 from_file = [key for line in file if (key := line.strip()) and not key.startswith("#")]

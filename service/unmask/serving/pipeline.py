@@ -1,17 +1,19 @@
-"""One loaded model at work: its stages, run so that the event loop stays free."""
+"""The server's runner: it reads on a thread, and encodes through the cache and the batcher, so the event loop stays free."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 
 import numpy as np
 
-from unmask.engine.judge import Assessment, Judge
+from unmask.encoders.backend import BatchBudget, Floats, TokenRow
 from unmask.engine.moderator import Moderator, post_embeddings, rows_of
-from unmask.engine.windows import Post
-from unmask.model.backend import BatchBudget, TokenRow
-from unmask.model.prototypes import Floats
+from unmask.engine.runner import Runner
+from unmask.engine.verdict import Assessment
+from unmask.policy.policy import Policy
+from unmask.reading.reader import Post
 from unmask.serving.batcher import Batcher
 from unmask.serving.cache import CosineCache
 from unmask.serving.metrics import Metrics
@@ -22,8 +24,9 @@ _INLINE_CHARACTERS = 1000
 _CHARACTERS_A_TURN = 4000
 
 
-class Pipeline:
+class Pipeline(Runner):
     def __init__(self, moderator: Moderator, settings: Settings, metrics: Metrics) -> None:
+        super().__init__(moderator.backend)
         self.moderator = moderator
         suited = moderator.backend.budget
         budget = BatchBudget(settings.batch_rows or suited.rows, settings.batch_tokens or suited.padded_tokens)
@@ -37,19 +40,17 @@ class Pipeline:
         self.batcher.close()
         self._reading.shutdown(wait=False)
 
-    async def assess(self, texts: Sequence[str], judge: Judge) -> list[Assessment]:
-        posts = await self._read(texts, judge.read)
-        cosines = await self._cosines(rows_of(posts))
-        started = time.perf_counter()
-        assessments = self.moderator.conclude(judge, posts, cosines)
-        self._metrics.stage_seconds["judge"].observe(time.perf_counter() - started)
-        return assessments
+    async def assess(self, texts: Sequence[str], policy: Policy) -> list[Assessment]:
+        return await self.moderator.moderate(texts, policy, self)
+
+    def deciding(self) -> AbstractContextManager[object]:
+        return self._metrics.stage_seconds["judge"].time()
 
     async def embed(self, texts: Sequence[str]) -> Floats:
-        posts = await self._read(texts, self.moderator.reader.read)
+        posts = await self.read(texts, self.moderator.reader.read)
         return post_embeddings(posts, (await self.batcher.encode(rows_of(posts))).embeddings)
 
-    async def _read(self, texts: Sequence[str], read: Callable[[str], Post]) -> list[Post]:
+    async def read(self, texts: Sequence[str], read: Callable[[str], Post]) -> list[Post]:
         started = time.perf_counter()
         if sum(map(len, texts)) <= _INLINE_CHARACTERS:
             posts = [read(text) for text in texts]
@@ -60,7 +61,7 @@ class Pipeline:
         self._metrics.stage_seconds["read"].observe(time.perf_counter() - started)
         return posts
 
-    async def _cosines(self, rows: Sequence[TokenRow]) -> Floats:
+    async def cosines(self, rows: Sequence[TokenRow]) -> Floats:
         cache = self._cache
         if not cache.capacity_rows:
             return (await self.batcher.encode(rows)).cosines

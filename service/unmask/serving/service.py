@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
+from unmask.encoders.cpus import usable_cpus
 from unmask.engine.moderator import Moderator
 from unmask.errors import EncoderError, UnmaskError
-from unmask.model.cpus import usable_cpus
 from unmask.serving.admission import Admission, check_sizes
 from unmask.serving.keys import Keys
 from unmask.serving.metrics import Metrics

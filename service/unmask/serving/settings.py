@@ -1,15 +1,21 @@
 """The settings of `unmask serve`. Each is also a flag and an UNMASK_* environment variable."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from unmask.model.backend import Device
-from unmask.model.manifest import Strict
+from unmask.encoders.backend import Device
 
 
-class Settings(Strict):
+class Settings(BaseSettings):
+    """Serve /classify over HTTP. Each option is also an environment variable: --max-body-bytes is UNMASK_MAX_BODY_BYTES."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="UNMASK_", cli_prog_name="unmask serve", cli_kebab_case=True, cli_hide_none_type=True, allow_inf_nan=False
+    )
+
     model: Path | None = Field(None, description="A model folder. The shipped model, if not given.")
     policy: Path | None = Field(None, description="A policy file. The model's own thresholds, if not given.")
     lexicon: Path | None = Field(None, description="A table of terms to add to the model's lexicon.")
@@ -19,7 +25,7 @@ class Settings(Strict):
     public_url: str | None = Field(
         None, pattern="^https?://", description="The address that clients use, for the Perspective discovery document."
     )
-    api_key: tuple[str, ...] = Field((), repr=False, description="A key that callers must send. Repeat it, or use commas.")
+    api_key: Annotated[tuple[str, ...], NoDecode] = Field((), repr=False, description="A key for callers. Repeat, or use commas.")
     api_key_file: Path | None = Field(None, description="A file of keys, one a line.")
 
     device: Device = Field("auto", description="auto takes an NVIDIA GPU if there is one.")
@@ -42,3 +48,19 @@ class Settings(Strict):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="warning drops the line for each request."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """An empty variable counts as unset, but an empty key is a mistake that must not leave the service open."""
+        # Kubernetes sets UNMASK_PORT to tcp://ADDRESS in every pod beside a Service named unmask, and so for unmask-metrics.
+        links = {name for name in ("port", "metrics_port") if str(given.get(name)).startswith("tcp://")}
+        return {name: value for name, value in given.items() if name not in links and (value != "" or name == "api_key")}
+
+    @field_validator("api_key", mode="before")
+    @classmethod
+    def _split_keys(cls, listed: object) -> object:
+        keys = [key.strip() for key in listed.split(",") if key.strip()] if isinstance(listed, str) else listed
+        if keys == []:
+            raise ValueError("it is empty: give a key, or leave the option out")
+        return keys

@@ -3,13 +3,13 @@
 import re
 from random import Random
 
-from unmask.text.lexicon import Lexicon
+from unmask.reading.lexicon import Lexicon
 from unmask_training.augment.back_translation import back_translate
 from unmask_training.augment.disguise import Disguiser
 from unmask_training.augment.eda import Eda, read_synonyms
 from unmask_training.data.dataset import Dataset
 from unmask_training.data.rows import Row
-from unmask_training.recipe import AugmentSettings
+from unmask_training.recipes.recipe import AugmentSettings
 
 _DECORATIONS = "😂😭🤣❤😍🙏😊🥺✨🔥👍😅🙄😩💀👀🤔😎🎉💯😘🙂😁😉👏🤷🙃😔😳💕👇🙌"
 # Not those inside a word, which may be a disguise.

@@ -11,7 +11,7 @@ import transformers
 from tqdm import tqdm
 
 from unmask.errors import InputError
-from unmask_training.recipe import Pivot
+from unmask_training.recipes.recipe import Pivot
 
 Translator = Callable[[str, Sequence[str]], Iterator[list[str]]]
 """Given a model's name and texts, yields their translations in order, a batch at a time."""

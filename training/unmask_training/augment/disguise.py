@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from unmask.text.lexicon import Lexicon
-from unmask.text.turned import UPSIDE_DOWN
+from unmask.reading.lexicon import Lexicon
+from unmask.reading.reveal.inverted import UPSIDE_DOWN
 
 _WORD = re.compile(r"\b[A-Za-z]{3,}\b")
 _VOWELS = "aeiou"

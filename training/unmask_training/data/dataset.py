@@ -10,7 +10,7 @@ import numpy as np
 from unmask.errors import InputError
 from unmask_training.data.labels import LabelSet
 from unmask_training.data.rows import Row
-from unmask_training.recipe import DataSettings, SourceSettings
+from unmask_training.recipes.recipe import DataSettings, SourceSettings
 
 _MOST_HELD_OUT = 0.5
 _LISTED = 10
@@ -46,7 +46,7 @@ def listing(title: str, items: Sequence[str]) -> list[str]:
 
 
 def fingerprint(row: Row) -> int:
-    """The same for duplicates. Too short to find a text from, and long enough to tell which rows a model has seen."""
+    """The same for duplicates. Too short to find a text from, and long enough to tell which rows a model was trained on."""
     return int.from_bytes(hashlib.blake2b(row.duplicate_key.encode(), digest_size=4).digest())
 
 
@@ -69,11 +69,11 @@ def clean(rows: Sequence[Row], settings: DataSettings) -> list[Row]:
 
 
 def build_dataset(
-    rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, seen: frozenset[int] = frozenset()
+    rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, trained_on: frozenset[int] = frozenset()
 ) -> Dataset:
-    """`seen` are the fingerprints of the rows that the starting model was trained on, which cannot validate it."""
+    """`trained_on` are the fingerprints of the rows that the starting model was trained on, which cannot validate it."""
     distinct, conflicts = _merge_duplicates(rows)
-    held_out = _hold_out(distinct, labels, settings, seed, seen)
+    held_out = _hold_out(distinct, labels, settings, seed, trained_on)
     training = [row for index, row in enumerate(distinct) if index not in held_out]
     validation = [distinct[index] for index in sorted(held_out)]
     if not validation:
@@ -97,7 +97,7 @@ def _merge_duplicates(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
     return list(by_key.values()), conflicts
 
 
-def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, seen: frozenset[int]) -> set[int]:
+def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, trained_on: frozenset[int]) -> set[int]:
     """Whole groups, evenly over labels, and more of a source the more it weighs, so that they mirror the training mix."""
     groups: dict[tuple[str, str] | int, list[int]] = {}
     for index, row in enumerate(rows):
@@ -111,7 +111,7 @@ def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, see
         share = min(settings.validation_share * source_weight(first, labels, settings), _MOST_HELD_OUT)
         stratum = (first.source, *first.labels)
         owed[stratum] = owed.get(stratum, 0.49) + share
-        if owed[stratum] >= 1 and seen.isdisjoint(fingerprint(rows[index]) for index in members[position]):
+        if owed[stratum] >= 1 and trained_on.isdisjoint(fingerprint(rows[index]) for index in members[position]):
             owed[stratum] -= 1
             held_out.update(members[position])
     return held_out

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unmask.errors import InputError
+from unmask.engine.moderator import Moderator
+from unmask.errors import InputError, ModelError
 from unmask.records import column_name
 from unmask_training.data.rows import Row
 
@@ -107,3 +108,10 @@ def require_known(rows: Sequence[Row], labels: Sequence[str]) -> None:
             f"the model has no label {', '.join(unknown[:10])}; its labels are {', '.join(labels)}. "
             f"Map yours with --label-map CODE=LABEL or CODE={ANY_HARMFUL}"
         )
+
+
+def labels_of(model: Moderator) -> LabelSet:
+    manifest = model.folder.manifest
+    if not manifest.labels:
+        raise ModelError(f"the model {model.model_id} has no labels: train some with --encoder {model.folder.path}")
+    return LabelSet(manifest.labels, manifest.benign_labels)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from unmask.errors import InputError
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
+from unmask_training.data.fingerprints import read_fingerprints
 from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
-from unmask_training.data.seen import read_seen
 from unmask_training.data.templates import filled_templates
-from unmask_training.recipe import Recipe
+from unmask_training.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ def load_dataset(
     table = read_data(paths, recipe, options.columns)
     options = replace(options, benign=options.benign or recipe.data.benign_labels)
     rows, labels = label_rows(clean(table.rows, recipe.data), options, known)
-    seen = read_seen(Path(recipe.encoder.name))
-    dataset = build_dataset(rows, labels, recipe.data, recipe.seed, seen)
+    trained_on = read_fingerprints(Path(recipe.encoder.name))
+    dataset = build_dataset(rows, labels, recipe.data, recipe.seed, trained_on)
     say(dataset.summary(table.skipped))
     require_own_rows(dataset.training, labels, known)
     if unknown := sorted(recipe.verdicts.review.keys() - labels.harmful):
@@ -56,4 +56,4 @@ def load_dataset(
     # As the files spell them too, since a recipe may have cleaned them.
     held_out = {(row.source, row.line) for row in dataset.validation}
     as_typed = (row for row in table.rows if (row.source, row.line) not in held_out) if recipe.data.remove else ()
-    return replace(dataset, fingerprints=seen.union(map(fingerprint, [*dataset.training, *as_typed])))
+    return replace(dataset, fingerprints=trained_on.union(map(fingerprint, [*dataset.training, *as_typed])))

@@ -16,7 +16,7 @@ _FILLINGS_A_TEMPLATE = 12
 
 
 def filled_templates(folder: Path, seed: int) -> list[Row]:
-    """The folder has labelled rows with `{slots}`, and a `slots.toml` that lists each one's words, parted by commas."""
+    """The folder has labelled rows with `{slots}`, and a `slots.toml` that lists each one's words, separated by commas."""
     with open_text(folder / SLOTS) as file:
         try:
             words = {

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from unmask.engine.verdict import Verdict
 from unmask_training.data.rows import Row
-from unmask_training.evaluation.trial import Trial
+from unmask_training.evaluation.predictions import Predictions
 
 _LISTED_FLIPS = 50
 _SHOWN_CHARACTERS = 100
@@ -15,8 +15,8 @@ _LEAST_ROWS_TO_JUDGE_A_LABEL = 30
 
 @dataclass(frozen=True)
 class Comparison:
-    baseline: Trial
-    candidate: Trial
+    baseline: Predictions
+    candidate: Predictions
 
     @cached_property
     def flips(self) -> list[tuple[Row, Verdict, Verdict]]:

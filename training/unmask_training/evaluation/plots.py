@@ -12,23 +12,23 @@ from sklearn.calibration import calibration_curve
 from sklearn.manifold import TSNE
 from sklearn.metrics import PrecisionRecallDisplay
 
-from unmask_training.calibration import calibration_error
 from unmask_training.evaluation.figures import confusion
+from unmask_training.evaluation.harm_scores import calibration_error
+from unmask_training.evaluation.predictions import Predictions
 from unmask_training.evaluation.robustness import recall_by_disguise
-from unmask_training.evaluation.trial import Trial
 
 _MOST_MAPPED_ROWS = 800
 
 
-def plots_of(trial: Trial) -> dict[str, str]:
+def plots_of(predictions: Predictions) -> dict[str, str]:
     """By title. A figure that the rows cannot support is left out."""
-    both_kinds = len(set(trial.harm.harmful)) == 2
+    both_kinds = len(set(predictions.harm.harmful)) == 2
     drawings = {
-        "Confusion matrix": _confusion if trial.labelled else None,
+        "Confusion matrix": _confusion if predictions.labelled else None,
         "Precision and recall": _precision_recall if both_kinds else None,
         "Calibration": _calibration if both_kinds else None,
         "Map of the embeddings": _map,
-        "Recall under each kind of disguise": _disguises if trial.harm.harmful.any() else None,
+        "Recall under each kind of disguise": _disguises if predictions.harm.harmful.any() else None,
     }
     plots = {}
     # A label such as "$5 scam $" is text, not a formula.
@@ -36,15 +36,15 @@ def plots_of(trial: Trial) -> dict[str, str]:
         for title, draw in drawings.items():
             if draw:
                 figure, svg = Figure(figsize=(6, 4.6), layout="constrained"), io.BytesIO()
-                draw(figure.subplots(), trial)
+                draw(figure.subplots(), predictions)
                 figure.savefig(svg, format="svg", metadata={"Date": None})
                 plots[title] = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
     return plots
 
 
-def _confusion(axes: Axes, trial: Trial) -> None:
-    counts = confusion([row.labels for row, _ in trial.labelled], [verdict.label for _, verdict in trial.labelled])
-    labels = list(dict.fromkeys([*trial.by_label, *(said for _, said in counts)]))
+def _confusion(axes: Axes, predictions: Predictions) -> None:
+    counts = confusion([row.labels for row, _ in predictions.labelled], [verdict.label for _, verdict in predictions.labelled])
+    labels = list(dict.fromkeys([*predictions.by_label, *(said for _, said in counts)]))
     matrix = np.array([[counts.get((true, said), 0) for said in labels] for true in labels])
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
@@ -55,32 +55,37 @@ def _confusion(axes: Axes, trial: Trial) -> None:
     axes.set(xlabel="The model's label", ylabel="Your label")
 
 
-def _precision_recall(axes: Axes, trial: Trial) -> None:
-    PrecisionRecallDisplay.from_predictions(trial.harm.harmful, trial.harm.scores, name="any harm", ax=axes)
-    for label in set(trial.labels.harmful) & set(trial.model.folder.manifest.labels):
-        known = [(row, verdict) for row, verdict in trial.labelled if len(row.labels) == 1 or label not in row.labels]
+def _precision_recall(axes: Axes, predictions: Predictions) -> None:
+    PrecisionRecallDisplay.from_predictions(predictions.harm.harmful, predictions.harm.scores, name="any harm", ax=axes)
+    for label in set(predictions.labels.harmful) & set(predictions.model.folder.manifest.labels):
+        known = [(row, verdict) for row, verdict in predictions.labelled if len(row.labels) == 1 or label not in row.labels]
         truth = [label in row.labels for row, _ in known]
-        if len(set(truth)) == 2 and len(trial.labels.harmful) > 1:
+        if len(set(truth)) == 2 and len(predictions.labels.harmful) > 1:
             PrecisionRecallDisplay.from_predictions(truth, [verdict.scores[label] for _, verdict in known], name=label, ax=axes)
-    served = trial.by_action["flagged"]
+    served = predictions.by_action["flagged"]
     axes.plot(served.recall, served.precision, "ko", label="as served")
     axes.set(xlabel="Recall", ylabel="Precision", aspect="auto")
     axes.legend(fontsize="small")
 
 
-def _calibration(axes: Axes, trial: Trial) -> None:
-    observed, predicted = calibration_curve(trial.harm.harmful, trial.harm.scores, n_bins=10)
+def _calibration(axes: Axes, predictions: Predictions) -> None:
+    observed, predicted = calibration_curve(predictions.harm.harmful, predictions.harm.scores, n_bins=10)
     axes.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
-    axes.plot(predicted, observed, "o-", label=f"expected error {calibration_error(trial.harm.scores, trial.harm.harmful):.3f}")
+    axes.plot(
+        predicted,
+        observed,
+        "o-",
+        label=f"expected error {calibration_error(predictions.harm.scores, predictions.harm.harmful):.3f}",
+    )
     axes.set(xlabel="Score", ylabel="Share of rows that are harmful")
     axes.legend()
 
 
-def _map(axes: Axes, trial: Trial) -> None:
-    prototypes, labels = trial.model.folder.prototypes, trial.model.folder.manifest.labels
+def _map(axes: Axes, predictions: Predictions) -> None:
+    prototypes, labels = predictions.model.folder.prototypes, predictions.model.folder.manifest.labels
     assert prototypes
-    rows = Random(0).sample(list(trial.rows), min(len(trial.rows), _MOST_MAPPED_ROWS))
-    vectors = np.concatenate([trial.model.embed(row.text for row in rows), prototypes.vectors])
+    rows = Random(0).sample(list(predictions.rows), min(len(predictions.rows), _MOST_MAPPED_ROWS))
+    vectors = np.concatenate([predictions.model.embed(row.text for row in rows), prototypes.vectors])
     points = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), metric="cosine", random_state=0).fit_transform(vectors)
     names = np.array([row.labels[0] if len(row.labels) == 1 else "several labels" if row.labels else "no label" for row in rows])
     for name in dict.fromkeys(names.tolist()):
@@ -94,8 +99,8 @@ def _map(axes: Axes, trial: Trial) -> None:
     axes.legend(fontsize="x-small", markerscale=2, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _disguises(axes: Axes, trial: Trial) -> None:
-    recalls = recall_by_disguise(trial)
+def _disguises(axes: Axes, predictions: Predictions) -> None:
+    recalls = recall_by_disguise(predictions)
     axes.bar_label(
         axes.barh(list(recalls), list(recalls.values()), color=["grey"] + ["C0"] * len(recalls)), fmt="%.2f", padding=3
     )

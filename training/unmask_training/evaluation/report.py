@@ -1,4 +1,4 @@
-"""One self-contained HTML page of a trial."""
+"""One self-contained HTML page of an evaluation."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,13 +8,13 @@ import jinja2
 from unmask.errors import InputError
 from unmask_training.evaluation.comparison import Comparison
 from unmask_training.evaluation.plots import plots_of
-from unmask_training.evaluation.trial import Trial
+from unmask_training.evaluation.predictions import Predictions
 
 _WORST_MISTAKES = 20
 
 
-def write_report(folder: Path, trial: Trial, notes: Sequence[str], comparison: Comparison | None) -> Path:
-    wrong = sorted((each for each in trial.decided if each[1].flagged != each[2]), key=lambda each: each[1].score)
+def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], comparison: Comparison | None) -> Path:
+    wrong = sorted((each for each in predictions.decided if each[1].flagged != each[2]), key=lambda each: each[1].score)
     mistakes = {
         "Harmful rows that passed": [(row, verdict) for row, verdict, harmful in wrong if harmful][:_WORST_MISTAKES],
         "Harmless rows that were flagged": [(row, verdict) for row, verdict, harmful in wrong[::-1] if not harmful][
@@ -23,7 +23,7 @@ def write_report(folder: Path, trial: Trial, notes: Sequence[str], comparison: C
     }
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = pages.get_template("report.html").render(
-        trial=trial, notes=notes, plots=plots_of(trial), mistakes=mistakes, comparison=comparison
+        predictions=predictions, notes=notes, plots=plots_of(predictions), mistakes=mistakes, comparison=comparison
     )
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import torch
 
-from unmask.model.backend import TokenRow
+from unmask.encoders.backend import TokenRow
 from unmask.model.manifest import Manifest
-from unmask.model.prototypes import Prototypes
-from unmask_training.data.sampler import Batch
-from unmask_training.encoder import Encoder
+from unmask.scoring.prototypes import Prototypes
+from unmask_training.encoder.encoder import Encoder
+from unmask_training.objectives.batches import Batch
 from unmask_training.objectives.infonce import logits_of, loss_by_row
 
 

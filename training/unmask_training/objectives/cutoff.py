@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from unmask_training.recipe import CutoffKind
+from unmask_training.recipes.recipe import CutoffKind
 
 
 def cutoff_mask(kind: CutoffKind, lengths: Sequence[int], width: int, share: float) -> torch.Tensor:

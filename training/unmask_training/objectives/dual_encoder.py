@@ -4,12 +4,12 @@ import copy
 
 import torch
 
-from unmask_training.data.sampler import Batch
-from unmask_training.encoder import Encoder
+from unmask_training.encoder.encoder import Encoder
+from unmask_training.objectives.batches import Batch
 from unmask_training.objectives.cutoff import cutoff_mask, disagreement
 from unmask_training.objectives.infonce import log_mass_by_label, supervised_infonce
 from unmask_training.objectives.memory_bank import MemoryBank
-from unmask_training.recipe import ObjectiveSettings
+from unmask_training.recipes.recipe import ObjectiveSettings
 
 
 class DualEncoder(torch.nn.Module):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import torch
 
-from unmask.model.backend import TokenRow
-from unmask_training.encoder import Encoder
+from unmask.encoders.backend import TokenRow
+from unmask_training.encoder.encoder import Encoder
 
 _EMPTY = -1
 

@@ -2,11 +2,11 @@
 
 import torch
 
-from unmask_training.data.text_sampler import TextBatch
-from unmask_training.encoder import Encoder
+from unmask_training.encoder.encoder import Encoder
+from unmask_training.objectives.batches import TextBatch
 from unmask_training.objectives.infonce import logits_of, loss_by_row
 from unmask_training.objectives.memory_bank import MemoryBank
-from unmask_training.recipe import ObjectiveSettings
+from unmask_training.recipes.recipe import ObjectiveSettings
 
 _NO_ROW = -2
 

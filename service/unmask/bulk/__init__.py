@@ -1,0 +1,1 @@
+"""Files of posts in, verdicts out."""

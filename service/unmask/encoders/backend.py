@@ -1,0 +1,48 @@
+"""The interface that the back ends share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+
+Device = Literal["auto", "cpu", "cuda"]
+Pooling = Literal["mean", "first_token", "pooler_output"]
+TokenRow = Sequence[int]
+Floats = NDArray[np.floating]
+
+
+class EncoderFiles(NamedTuple):
+    path: Path
+    """A folder with CONFIG and WEIGHTS."""
+    pooling: Pooling
+    window_tokens: int
+    prototypes: Floats | None = None
+
+
+class Encoded(NamedTuple):
+    embeddings: Floats
+    """[rows, width], L2-normalised."""
+    cosines: Floats
+    """[rows, prototypes]"""
+
+
+class BatchBudget(NamedTuple):
+    rows: int
+    padded_tokens: int
+
+
+class Backend(Protocol):
+    description: str
+    concurrency: int
+    """How many threads may usefully call `encode` at once."""
+    budget: BatchBudget
+    """The batch size that suits it."""
+
+    def encode(self, rows: Sequence[TokenRow]) -> Encoded:
+        """A row's result does not depend on the other rows."""
+        ...

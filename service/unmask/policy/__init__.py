@@ -1,0 +1,1 @@
+"""From scores to an action, under a community's rules."""

@@ -1,0 +1,43 @@
+"""Finds a policy's phrases in a post: those to leave alone, and those to block."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from unmask.reading.reader import Post
+from unmask.reading.reveal.revealer import Revealer
+
+
+def phrase_pattern(phrases: Iterable[str]) -> re.Pattern[str]:
+    """Whole words, in any letter case and with any spacing."""
+
+    def pattern(phrase: str) -> str:
+        words = r"\s+".join(re.escape(word).replace("’", "'").replace("'", "['’]") for word in phrase.split())
+        return r"(?<!\w)" * phrase[0].isalnum() + words + r"(?!\w)" * phrase[-1].isalnum()
+
+    return re.compile("|".join(map(pattern, sorted(phrases, key=len, reverse=True))) or "(?!)", re.IGNORECASE)
+
+
+def blanked(text: str, pattern: re.Pattern[str]) -> str:
+    """Keeps the length, so that offsets hold for the original."""
+    return pattern.sub(lambda found: " " * len(found[0]), text)
+
+
+class BlockedTerms:
+    def __init__(self, terms: Sequence[str], revealer: Revealer) -> None:
+        self._pattern = phrase_pattern(terms)
+        # Blocking `unalive` must catch `un4live`, which reveal also reads as "kill", and must not catch "kill".
+        self._disguises = {
+            (disguise.reading, disguise.kind)
+            for term in terms
+            for disguise in revealer.reveal(term).disguises
+            if disguise.text == term
+        }
+
+    def find(self, post: Post) -> tuple[int, int] | None:
+        """The span of one of them in the original text."""
+        if found := self._pattern.search(post.revealed.plain):
+            return post.revealed.offsets.original_span(*found.span())
+        if found := self._pattern.search(post.text):
+            return found.span()
+        spans = ((each.start, each.end) for each in post.revealed.disguises if (each.reading, each.kind) in self._disguises)
+        return next(spans, None)

@@ -1,0 +1,118 @@
+"""Policies: a community's rules, checked against a model and ready to apply."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from unmask.errors import InputError
+from unmask.policy.file import DEFAULT_POLICY, Action, PolicyFile, Rules, ThresholdRule, Thresholds
+from unmask.policy.phrases import BlockedTerms, blanked, phrase_pattern
+from unmask.reading.lexicon import WATCH, Lexicon, Term, parse_term
+from unmask.reading.reader import Post, PostReader
+from unmask.records import column_name
+from unmask.scoring.attributes import ATTRIBUTES, AttributeScorer
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    labels: tuple[str, ...]
+    """The model's."""
+    thresholds: dict[str, Thresholds]
+    """By harmful label, in the order of `labels`."""
+    reader: PostReader
+    ignore: frozenset[str] = frozenset()
+    allow_phrases: tuple[str, ...] = ()
+    block_terms: tuple[str, ...] = ()
+    terms: tuple[Term, ...] = ()
+    unreadable: Action = "allow"
+    attribute_labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """With the words of blocked terms as watch words, so that reveal finds them under a disguise."""
+        words = (word for term in self.block_terms for word in re.findall(r"\b[a-z]{3,}\b", term.lower()))
+        return Lexicon.of([*self.terms, *(Term(word, "", WATCH) for word in words)])
+
+    @cached_property
+    def counted(self) -> list[str]:
+        """The labels that count towards an action."""
+        return [label for label in self.thresholds if label not in self.ignore]
+
+    @cached_property
+    def blocked_terms(self) -> BlockedTerms | None:
+        return BlockedTerms(self.block_terms, self.reader.revealer) if self.block_terms else None
+
+    @cached_property
+    def attribute_scorer(self) -> AttributeScorer:
+        return AttributeScorer(self.labels, self.attribute_labels, self.ignore)
+
+    @cached_property
+    def _allowed_phrases(self) -> re.Pattern[str]:
+        return phrase_pattern(self.allow_phrases)
+
+    def read(self, text: str) -> Post:
+        """With this policy's terms, and without its allowed phrases."""
+        if not self.allow_phrases:
+            return self.reader.read_for_verdict(text)
+        post = self.reader.read_for_verdict(blanked(text, self._allowed_phrases))
+        # A disguise may reach across a blanked phrase.
+        post.revealed.disguises = [replace(each, text=text[each.start : each.end]) for each in post.revealed.disguises]
+        return post
+
+
+def policies_of(file: PolicyFile, default: Policy) -> dict[str, Policy]:
+    """`default` is the model's own."""
+    if DEFAULT_POLICY in file.policies:
+        raise InputError(f"policies.{DEFAULT_POLICY}: the default policy's keys go at the top of the file")
+    top = _amended(default, file, "")
+    named = (_amended(replace(top, name=name), rules, f"policies.{name}.") for name, rules in file.policies.items())
+    policies = [top, *named]
+    readers = {lexicon: default.reader.extended(lexicon) for lexicon in {policy.lexicon for policy in policies}}
+    return {policy.name: replace(policy, reader=readers[policy.lexicon]) for policy in policies}
+
+
+def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
+    """Phrases and terms add up, so that a raid's terms at the top reach every community. Other keys replace."""
+    spellings = {column_name(label): label for label in base.thresholds}
+
+    def labels(key: str, typed: Iterable[str]) -> Iterator[str]:
+        for label in typed:
+            if column_name(label) not in spellings:
+                known = ", ".join(base.thresholds)
+                raise InputError(f"{prefix}{key}: {label!r} is not one of the model's harmful labels ({known})")
+            yield spellings[column_name(label)]
+
+    thresholds = dict(base.thresholds)
+    for label, rule in zip(labels("thresholds", rules.thresholds), rules.thresholds.values(), strict=True):
+        thresholds[label] = _thresholds(thresholds[label], rule, f"{prefix}thresholds.{label}")
+    if unknown := sorted(rules.attributes.keys() - ATTRIBUTES):
+        raise InputError(f"{prefix}attributes.{unknown[0]}: not one of {', '.join(ATTRIBUTES)}")
+    mapped = {name: tuple(labels(f"attributes.{name}", of)) for name, of in rules.attributes.items()}
+    return replace(
+        base,
+        thresholds=thresholds,
+        ignore=frozenset(labels("ignore", rules.ignore)) if "ignore" in rules.model_fields_set else base.ignore,
+        allow_phrases=base.allow_phrases + rules.allow_phrases,
+        block_terms=base.block_terms + rules.block_terms,
+        terms=base.terms + tuple(_terms(rules, prefix)),
+        unreadable=rules.unreadable if "unreadable" in rules.model_fields_set else base.unreadable,
+        attribute_labels=base.attribute_labels | mapped,
+    )
+
+
+def _thresholds(base: Thresholds, rule: ThresholdRule, key: str) -> Thresholds:
+    review = base.review if rule.review is None else rule.review
+    block = base.block if rule.block is None else None if rule.block == "never" else rule.block
+    if block is not None and block < review:
+        raise InputError(f"{key}: block ({block}) is below review ({review}); set both")
+    return Thresholds(review=review, block=block)
+
+
+def _terms(rules: Rules, prefix: str) -> Iterator[Term]:
+    for index, entry in enumerate(rules.lexicon):
+        try:
+            yield parse_term(entry.model_dump())
+        except ValueError as error:
+            raise InputError(f"{prefix}lexicon.{index}: {error}") from error

@@ -1,0 +1,1 @@
+"""Undoes disguises. `revealer.py` is the way in."""

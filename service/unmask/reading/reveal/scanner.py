@@ -1,0 +1,219 @@
+"""Cuts a post into tokens, reading each word that is not plainly spelt."""
+
+import re
+from collections.abc import Iterable
+
+from unmask.reading.reveal.characters import EMOJI, EMOJI_RANGES, EMOJI_SEQUENCE, GHOST
+from unmask.reading.reveal.respelling import Reading
+from unmask.reading.reveal.symbols import is_notation
+from unmask.reading.reveal.tokens import Budget, Token
+from unmask.reading.reveal.words import WordReader
+
+OPENERS = "\"'([{<«¿>-–—…~.,:;`"
+CLOSERS = "\"')]}>».,:;?!…-–—~`"
+PLAIN_ZIPF = 3.0
+
+_CHUNK = re.compile(r"\S+")
+_LINK = re.compile(r"(?:https?://(?:www\.)?|www\.(?=[\w-]+\.))([\w.-]+)[^\s\"<>]*", re.IGNORECASE)
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|/?[ur]/\w{3,}", re.IGNORECASE)
+_HANDLE = re.compile(r"@([\w.-]+)(?:@[\w.-]+)?(?:'s)?")
+_BARE_LINK = re.compile(r"[\w.-]+\.(?:com|org|net|edu|gov|io|co|uk|tv|gg|ly)(?:/\S*)?", re.IGNORECASE)
+_PART = re.compile(
+    rf"(?P<emoji>{EMOJI_SEQUENCE.pattern})"
+    rf"|(?P<word>[$@]{{0,2}}[^\W_](?:[^\W_]|[{GHOST}$@*€]|[!|]{{1,2}}(?=[^\W_]))*)"
+    rf"|{GHOST}+"
+)
+_MODEL_NUMBER = re.compile(r"[A-Z]\d{2,}[A-Za-z]?|[A-Za-z]+-\d+")
+# These stay as typed, for the encoder to judge in context. The first kind has no digit that stands for a vowel: "a55".
+_MAYBE_MODEL_NUMBER = re.compile(r"[a-z][25-9]{2}|[A-Z]{2}\d+|[a-z]\d{3,}")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_JOINERS = re.compile(rf"[-._/,:;'…–—&{GHOST}{EMOJI_RANGES}]+")
+_LONGEST_CHUNK = 512
+_MOST_REPEATED_EMOJI = 3
+_HASTY_RUN = 16
+
+
+class Scanner:
+    """Holds the state of one post."""
+
+    def __init__(
+        self, text: str, folded: str, reader: WordReader, plain_words: frozenset[str], emoji_names: dict[str, str], english: bool
+    ) -> None:
+        self._text = text
+        self._folded = folded
+        self._reader = reader
+        self._vocabulary = reader.vocabulary
+        self._plain_words = plain_words
+        self._emoji_names = emoji_names
+        self._english = english
+        self._readings: dict[str, Reading | None] = {}
+        self._tokens: list[Token] = []
+        self.budget = Budget()
+
+    def scan(self, already_read: Iterable[Token]) -> list[Token]:
+        position = 0
+        for token in already_read:
+            self._scan_between(position, token.start)
+            self._tokens.append(token)
+            position = token.end
+        self._scan_between(position, len(self._text))
+        return self._tokens
+
+    def _scan_between(self, first: int, last: int) -> None:
+        text, tokens, plain_words = self._text, self._tokens, self._plain_words
+        unchanged = text == self._folded
+        for match in _CHUNK.finditer(self._folded, first, last):
+            chunk = match[0]
+            start, end = match.span()
+            word = chunk.lower()
+            if word not in plain_words:
+                opened = chunk.lstrip(OPENERS)
+                core = opened.rstrip(CLOSERS)
+                start += len(chunk) - len(opened)
+                end = start + len(core)
+                chunk, word = core, core.lower()
+            if word in plain_words and (unchanged or len(word) == 1 or text[start:end].replace("’", "'") == chunk):
+                tokens.append(Token(start, end, word))
+            elif not chunk:
+                if match[0] == "!":
+                    tokens.append(Token(*match.span(), "!"))
+            elif self.budget.exhausted:
+                self._scan_hastily(start, end, chunk)
+            else:
+                self._scan_odd_chunk(start, end, match.start(), match.end())
+
+    def _scan_hastily(self, start: int, end: int, chunk: str) -> None:
+        found = self._reader.read_quickly(chunk)
+        if found:
+            self._tokens.append(Token(start, end, found.text, found.text, found.kind))
+        elif not chunk.isascii() and EMOJI.search(chunk):
+            self._name_emoji_hastily(start, end)
+
+    def _name_emoji_hastily(self, start: int, end: int) -> None:
+        """In short runs and with no second meanings, since a token for each of thousands is slow."""
+        for first in range(start, end, _HASTY_RUN):
+            run = self._folded[first : min(first + _HASTY_RUN, end)]
+            named = "".join([f" :{name}: " if (name := self._emoji_names.get(each)) else each for each in run])
+            self._tokens.append(Token(first, first + len(run), "", named))
+
+    def _scan_odd_chunk(self, start: int, end: int, outer_start: int, outer_end: int) -> None:
+        core = self._folded[start:end]
+        if len(core) > 2 and core[0] == core[-1] and core[0] in "*_|" and core.strip(core[0]):
+            # Emphasis or a spoiler, not a mask.
+            start += len(core) - len(core.lstrip(core[0]))
+            core = core.strip(core[0]).rstrip(CLOSERS)
+            outer_start, outer_end = start, end = start, start + len(core)
+        if self._scan_address(start, end, core):
+            return
+        if len(core) <= _LONGEST_CHUNK and _LETTER_OR_DIGIT.search(core) and not self._is_compound(core):
+            hashtag = core[0] == "#" and core[1:].isalpha()
+            # The last "!" of `naz!` and the "(" of `(unt` are letters, if nothing else makes a word.
+            spans = [(start + hashtag, end)]
+            if self._folded[end:outer_end].startswith("!") and self._vocabulary.zipf(core.lower()) < PLAIN_ZIPF:
+                spans.append((start, end + 1))
+            if self._folded[outer_start:start].endswith(("(", "<")) and end == outer_end:
+                spans.append((start - 1, end))
+            if any(self._add_reading(*span, doubtful=hashtag, watched_only=index > 0) for index, span in enumerate(spans)):
+                return
+        elif core == "@$$" and self._add_reading(start, end):
+            return
+        if core.isalnum() or (len(core) == 1 and not EMOJI.match(core) and core != GHOST):
+            self._tokens.append(Token(start, end, core.lower()))
+        else:
+            self._scan_parts(start, end, readable=not is_notation(core.lower()[:_LONGEST_CHUNK]) or "=" in core)
+
+    def _is_compound(self, core: str) -> bool:
+        """Words joined by punctuation or emoji, as in `well-known` and `love❤️you`, are not one masked word."""
+        if core.isalpha():
+            return False
+        pieces = [piece for piece in _JOINERS.split(core.lower()) if piece]
+        if GHOST in core and not EMOJI.search(core):
+            return False
+        if len(pieces) == 1:
+            return pieces[0] != core.lower() and self._vocabulary.zipf(pieces[0]) >= 3.8 and len(pieces[0]) > 1
+        return all(len(piece) >= 3 and self._vocabulary.zipf(piece) >= 3.5 for piece in pieces) or (
+            all(len(piece) >= 2 and self._vocabulary.zipf(piece) >= 5 for piece in pieces)
+        )
+
+    def _scan_address(self, start: int, end: int, core: str) -> bool:
+        """Links and handles say nothing to the encoder, and training sources mark them in different ways."""
+        if len(core) > _LONGEST_CHUNK and not _LINK.match(core):
+            return False
+        if link := _LINK.fullmatch(core):
+            name = link[1]
+        elif handle := _HANDLE.fullmatch(core):
+            # `@ss` is a word with a symbol for its first letter. Most handles plainly are not, and are spared the guess.
+            may_be_word = not core[1:].isalpha() or f"a{core[1:].lower()}" in self._vocabulary.watched
+            spelt = self._read(start, end) if may_be_word else None
+            if spelt and spelt.text in self._vocabulary.watched and len(spelt.text) == len(core):
+                return False
+            name = handle[1]
+        elif _ADDRESS.fullmatch(core):
+            name = ""
+        elif _BARE_LINK.fullmatch(core):
+            name = core.partition("/")[0]
+        else:
+            return False
+        # Else "you @moron" would hide its insult.
+        kept = " ".join(word for word in name.lower().split(".") if word in self._vocabulary.watched)
+        self._tokens.append(Token(start, end, "", kept))
+        return True
+
+    def _scan_parts(self, first: int, last: int, readable: bool) -> None:
+        for part in _PART.finditer(self._folded, first, last):
+            start, end = part.span()
+            if part.lastgroup == "emoji" and self.budget.exhausted:
+                self._name_emoji_hastily(start, last)
+                return
+            if part.lastgroup == "emoji":
+                self.budget.guesses_left -= len(self._tokens) % 4 == 0
+                self._add_emoji(start, end)
+            elif not part.lastgroup:
+                self._tokens.append(Token(start, end, "", ""))
+            elif self.budget.exhausted:
+                self._scan_hastily(start, end, part[0])
+            else:
+                word = part[0].lower()
+                plain = word in self._plain_words and self._text[start:end] == part[0]
+                self.budget.guesses_left -= len(self._tokens) % 8 == 0
+                if plain or not readable or not self._add_reading(start, end):
+                    visible = part[0].replace(GHOST, "")
+                    self._tokens.append(Token(start, end, visible.lower(), visible if GHOST in word else None))
+
+    def _add_emoji(self, start: int, end: int) -> None:
+        tokens = self._tokens
+        emoji = self._folded[start:end].replace(GHOST, "")
+        if emoji not in self._emoji_names:
+            # Separate emoji, with a skin tone or a variation selector between them.
+            if len(emoji) > 1:
+                starts = [match.start() for match in EMOJI.finditer(self._folded, start, end)]
+                for piece_start, piece_end in zip(starts, [*starts[1:], end], strict=True):
+                    self._add_emoji(piece_start, piece_end)
+            else:
+                tokens.append(Token(start, end, "", " "))
+        elif len(tokens) >= _MOST_REPEATED_EMOJI and tokens[-1].word == tokens[-2].word == tokens[-3].word == emoji:
+            tokens[-1].end = end
+        else:
+            tokens.append(Token(start, end, emoji, f" :{self._emoji_names[emoji]}: "))
+
+    def _read(self, start: int, end: int) -> Reading | None:
+        typed = self._text[start:end]
+        if typed not in self._readings:
+            self.budget.spend(end - start)
+            self._readings[typed] = self._reader.read(typed, self._folded[start:end], self._english)
+        return self._readings[typed]
+
+    def _add_reading(self, start: int, end: int, doubtful: bool = False, watched_only: bool = False) -> bool:
+        found = self._read(start, end)
+        if not found or (watched_only and found.text not in self._vocabulary.watched):
+            return False
+        typed = self._folded[start:end]
+        if _MODEL_NUMBER.fullmatch(typed):
+            return False
+        if _MAYBE_MODEL_NUMBER.fullmatch(typed):
+            self._tokens.append(Token(start, end, found.text, None, found.kind, doubtful=True))
+        else:
+            # `maxwidth=3` names something in code.
+            doubtful = doubtful or found.doubtful or self._folded.startswith("=", end)
+            self._tokens.append(Token(start, end, found.text, found.text, found.kind, doubtful))
+        return True

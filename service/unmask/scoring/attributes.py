@@ -1,0 +1,100 @@
+"""Overlapping attributes, as Perspective and OpenAI name them, from labels that exclude each other."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+Scores = Mapping[str, float]
+
+# Where several labels fit a post it gets the first of these, which hides whether the later ones apply too.
+_PRECEDENCE = ("self_harm", "violence", "hate", "sexual", "drugs", "harassment", "profanity")
+# A ratio of two tiny probabilities is noise, so this share of the earlier labels stays in the denominator.
+_KEPT_SHARE = 0.1
+_SWEAR_WORD = re.compile(
+    r"\b(?:\w{0,8}(?:fuck|bitch)\w{0,8}|(?:bull|horse|dip|bat|dog|ape)?shit(?:s|e|ty|ting|ted|head|heads|hole|holes|bag|show)?"
+    r"|(?:dumb|jack|fat|smart)?(?:ass|arse)(?:es|hole|holes|hat|wipe)?|(?:cunt|twat|wanker|bastard|whore|slut|dickhead)s?"
+    r"|cocksuck\w{0,4}|bollocks|piss off|(?:a|my|his|your|such a|you) (?:dick|cock|prick|pussy))\b",
+    re.IGNORECASE,
+)
+# By label: without swearing, and with it.
+_SEVERITY = {"violence": (0.93, 1), "hate": (0.93, 1), "harassment": (0.5, 0.95), "sexual": (0.4, 0.8), "profanity": (0.3, 0.55)}
+
+
+def _applies(scores: Scores, label: str) -> float:
+    """The label's probability among the posts that no earlier label takes."""
+    earlier = sum(scores[each] for each in _PRECEDENCE[: _PRECEDENCE.index(label)])
+    return min(1.0, scores[label] / max(_KEPT_SHARE, 1 - (1 - _KEPT_SHARE) * earlier))
+
+
+def _toxic_share(scores: Scores) -> float:
+    return min(1.0, sum(scores[label] for label in ("violence", "hate", "sexual", "harassment", "profanity")))
+
+
+def _toxicity(scores: Scores, swears: bool) -> float:
+    """A swear word halves the doubt."""
+    return 1 - (1 - _toxic_share(scores)) / (2 if swears else 1)
+
+
+def _harassment(scores: Scores, _: bool) -> float:
+    return max(scores["hate"] + scores["harassment"], _applies(scores, "harassment"))
+
+
+def _insult(scores: Scores, swears: bool) -> float:
+    """Swearing that seems aimed at nobody is still likelier to insult than a clean post is."""
+    return _harassment(scores, swears) + 0.25 * scores["profanity"]
+
+
+def _severe_toxicity(scores: Scores, swears: bool) -> float:
+    """High only for what is surely a threat, hate, or abuse with swearing."""
+    return sum(scores[label] * severity[swears] for label, severity in _SEVERITY.items()) ** 2
+
+
+def _profanity(scores: Scores, swears: bool) -> float:
+    """A swear word counts under any label, unless the model finds its context innocent."""
+    toxicity = _toxic_share(scores)
+    return 0.5 + 0.5 * toxicity if swears else 0.8 * scores["profanity"] + 0.2 * toxicity
+
+
+_DERIVED: dict[str, Callable[[Scores, bool], float]] = {
+    "TOXICITY": _toxicity,
+    "SEVERE_TOXICITY": _severe_toxicity,
+    "INSULT": _insult,
+    "PROFANITY": _profanity,
+    "THREAT": lambda scores, _: _applies(scores, "violence"),
+    "IDENTITY_ATTACK": lambda scores, _: _applies(scores, "hate"),
+    "SEXUALLY_EXPLICIT": lambda scores, _: _applies(scores, "sexual"),
+    "harassment": _harassment,
+    "hate": lambda scores, _: _applies(scores, "hate"),
+    "illicit": lambda scores, _: _applies(scores, "drugs"),
+    "self-harm": lambda scores, _: scores["self_harm"],
+    "sexual": lambda scores, _: _applies(scores, "sexual"),
+    "violence": lambda scores, _: _applies(scores, "violence"),
+}
+_DEFAULT_LABELS = {"illicit": ("drugs",), "self-harm": ("self_harm",)}
+_DEFAULT_LABELS |= {label: (label,) for label in ("harassment", "hate", "sexual", "violence")}
+PERSPECTIVE_ATTRIBUTES = tuple(name for name in _DERIVED if name.isupper())
+OPENAI_CATEGORIES = (
+    *("harassment", "harassment/threatening", "hate", "hate/threatening", "illicit", "illicit/violent", "self-harm"),
+    *("self-harm/intent", "self-harm/instructions", "sexual", "sexual/minors", "violence", "violence/graphic"),
+)
+ATTRIBUTES = PERSPECTIVE_ATTRIBUTES + OPENAI_CATEGORIES
+
+
+class AttributeScorer:
+    def __init__(self, labels: Collection[str], mapped: Mapping[str, Sequence[str]], ignored: Collection[str]) -> None:
+        """`mapped` is the policy's own labels for an attribute. The rest are derived only if the model has the default labels."""
+        self._mapped = mapped
+        self._ignored = dict.fromkeys(ignored, 0.0)
+        self.assessed = frozenset({*mapped, *(_DERIVED if set(_PRECEDENCE) <= set(labels) else ())})
+
+    def score(self, names: Collection[str], window_scores: Sequence[Scores], plain: str) -> dict[str, float]:
+        """Each attribute's highest score over a post's windows. `plain` is the revealed text."""
+        swears = "profanity" not in self._ignored and _SWEAR_WORD.search(plain) is not None
+        counted = [{**scores, **self._ignored} for scores in window_scores]
+        return {name: min(1.0, round(max(self._one(name, scores, swears) for scores in counted), 6)) for name in names}
+
+    def labels_of(self, name: str) -> Sequence[str]:
+        """The labels that mean this attribute outright."""
+        return self._mapped.get(name) or _DEFAULT_LABELS.get(name, ())
+
+    def _one(self, name: str, scores: Scores, swears: bool) -> float:
+        return sum(scores[label] for label in self._mapped[name]) if name in self._mapped else _DERIVED[name](scores, swears)

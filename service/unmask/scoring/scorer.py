@@ -1,0 +1,33 @@
+"""From the cosines of a post's windows to their scores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from unmask.encoders.backend import Floats
+from unmask.scoring.calibration import Calibrator
+from unmask.scoring.prototypes import Prototypes
+
+DECIMALS = 6
+
+
+class WindowScores(NamedTuple):
+    """Each by label."""
+
+    probabilities: dict[str, float]
+    similarities: dict[str, float]
+
+
+class Scorer:
+    def __init__(self, labels: Sequence[str], prototypes: Prototypes, calibrator: Calibrator) -> None:
+        self._labels = labels
+        self._prototypes = prototypes
+        self._calibrator = calibrator
+
+    def score(self, cosines: Floats) -> list[WindowScores]:
+        """`cosines` is [windows, prototypes], for one post."""
+        similarities = self._prototypes.nearest_by_label(cosines)
+        probabilities = self._calibrator.probabilities(similarities, len(cosines))
+        return list(map(WindowScores, self._by_label(probabilities), self._by_label(similarities)))
+
+    def _by_label(self, values: Floats) -> list[dict[str, float]]:
+        return [dict(zip(self._labels, row, strict=True)) for row in values.astype(float).round(DECIMALS).tolist()]

@@ -1,1 +1,0 @@
-"""Reveal: from a post as typed to the plain text that is encoded."""

@@ -1,0 +1,1 @@
+"""What `unmask train`, `teach`, `evaluate` and `tune` do."""

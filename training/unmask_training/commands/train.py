@@ -1,0 +1,143 @@
+"""A training run, from files to a model folder."""
+
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from unmask.engine.moderator import Moderator
+from unmask.errors import InputError
+from unmask.model.folder import LEXICON, TABLES, check_free
+from unmask.reading.lexicon import Lexicon
+from unmask.reading.reader import PostReader
+from unmask.reading.reveal.revealer import Revealer
+from unmask.reading.tables import Tables
+from unmask_training.augment.augmenter import Augmenter
+from unmask_training.data.dataset import Dataset, listing
+from unmask_training.data.labels import labels_of
+from unmask_training.data.loading import DataOptions, load_dataset
+from unmask_training.data.rehearsal import rehearsal_texts
+from unmask_training.data.reveal_tables import BUILT_IN_LEXICON, build_tables
+from unmask_training.data.rows import Columns, read_rows
+from unmask_training.encoder.encoder import load_encoder
+from unmask_training.export.examples import with_examples
+from unmask_training.export.folders import Parts, export_continued, export_embedder, export_labelled
+from unmask_training.loop.checkpoints import checkpoint_path
+from unmask_training.loop.loop import Batches, Loop, Stage, start_accelerator
+from unmask_training.loop.sampler import Sampler
+from unmask_training.loop.text_sampler import Example, TextSampler, read_triplets
+from unmask_training.loop.validation import validator
+from unmask_training.objectives.anchored import Anchored
+from unmask_training.objectives.dual_encoder import DualEncoder
+from unmask_training.objectives.simcse import SimCse
+from unmask_training.recipes.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Job:
+    paths: Sequence[Path]
+    out: Path
+    recipe: Recipe
+    options: DataOptions
+    base: Path | None = None
+    """The model to continue from."""
+    resume: bool = False
+
+
+def train(job: Job) -> None:
+    check_free(job.out)
+    run = _Run(job)
+    if job.base and job.recipe.objective.method != "dual_encoder":
+        raise InputError("--from continues a model on labelled rows: for SimCSE, give the folder as --encoder")
+    if job.base:
+        run.continue_from(Moderator.load(job.base, device="cpu"))
+    elif job.recipe.objective.method == "dual_encoder":
+        run.dual_encoder()
+    else:
+        run.simcse()
+
+
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._recipe = job.recipe
+        self._accelerator = start_accelerator(job.recipe.loop)
+        self._say = self._accelerator.print
+        torch.manual_seed(job.recipe.seed)
+
+    def dual_encoder(self) -> None:
+        job, recipe = self._job, self._recipe
+        dataset = load_dataset(job.paths, recipe, job.options, self._say)
+        checkpoint = self._checkpoint(dataset.training)
+        parts, reader = self._parts(recipe)
+        sampler, objective = self._sampler(dataset, parts, reader), DualEncoder(parts.encoder, recipe.objective)
+        validate = validator(objective, dataset, sampler, reader, recipe.objective.temperature)
+        self._fit(objective, sampler, checkpoint, lambda: export_labelled(job.out, parts, dataset), validate)
+
+    def continue_from(self, base: Moderator) -> None:
+        job, folder = self._job, base.folder
+        own = {"name": str(folder.path), "pooling": folder.manifest.pooling, "layers": None}
+        recipe = self._recipe.model_copy(
+            update={"encoder": self._recipe.encoder.model_copy(update=own), "text": folder.manifest.text}
+        )
+        dataset = load_dataset(job.paths, recipe, job.options, self._say, labels_of(base))
+        checkpoint = self._checkpoint([base.model_id, *dataset.training])
+        parts, reader = self._parts(recipe, folder.path)
+        new_rows = [row for row in dataset.training if len(row.labels) == 1 and row.labels[0] not in folder.manifest.labels]
+        manifest, prototypes = with_examples(base, new_rows, dataset.labels)
+        rehearsal = [reader.read(text).windows[0].ids for text in rehearsal_texts(recipe, dataset, parts.lexicon, self._say)]
+        objective = Anchored(parts.encoder, manifest, prototypes, rehearsal, recipe.objective.rehearsal_weight)
+        sampler = self._sampler(dataset, parts, reader)
+        self._fit(objective, sampler, checkpoint, lambda: export_continued(job.out, parts, dataset, manifest, prototypes))
+
+    def simcse(self) -> None:
+        job, recipe = self._job, self._recipe
+        examples: list[Example]
+        if recipe.objective.method == "simcse_triplets":
+            examples, skipped = read_triplets(job.paths)
+        else:
+            table = read_rows(job.paths, Columns(job.options.columns.text, need_labels=False))
+            # A duplicate would be its own negative.
+            examples, skipped = list({row.duplicate_key: (row.text,) for row in table.rows}.values()), table.skipped
+        self._say("\n".join([f"distinct rows: {len(examples)}", *listing("skipped rows", skipped)]))
+        checkpoint = self._checkpoint(examples)
+        parts, reader = self._parts(recipe)
+        sampler = TextSampler(examples, reader, recipe.loop.batch_rows, recipe.data.rows_per_epoch, recipe.seed)
+        objective = SimCse(parts.encoder, recipe.objective)
+        self._fit(objective, sampler, checkpoint, lambda: export_embedder(job.out, parts, len(examples)))
+
+    def _checkpoint(self, rows: Iterable[object]) -> Path:
+        return checkpoint_path(self._job.out, self._recipe, rows, self._accelerator.num_processes, self._job.resume)
+
+    def _parts(self, recipe: Recipe, base: Path | None = None) -> tuple[Parts, PostReader]:
+        encoder, tokenizer = load_encoder(recipe.encoder, recipe.text.window_tokens)
+        tables = Tables.read(base / TABLES) if base else build_tables()
+        lexicon = Lexicon.read(base / LEXICON if base else BUILT_IN_LEXICON)
+        if recipe.data.lexicon:
+            lexicon += Lexicon.read(recipe.data.lexicon)
+        reader = PostReader(tokenizer, Revealer(tables, lexicon, recipe.text.rewrite), recipe.text)
+        return Parts(recipe, encoder, tokenizer, tables, lexicon), reader
+
+    def _sampler(self, dataset: Dataset, parts: Parts, reader: PostReader) -> Sampler:
+        # The others then find its translations in the cache.
+        with self._accelerator.main_process_first():
+            return Sampler(dataset, parts.recipe, reader, Augmenter(parts.recipe.augment, parts.lexicon, dataset))
+
+    def _fit(
+        self,
+        objective: torch.nn.Module,
+        batches: Batches,
+        checkpoint: Path,
+        export: Callable[[], str],
+        validate: Callable[[], float] | None = None,
+    ) -> None:
+        accelerator = self._accelerator
+        Loop(Stage(objective, batches, self._recipe.loop, self._recipe.seed, checkpoint, validate), accelerator).run()
+        accelerator.wait_for_everyone()
+        accelerator.end_training()
+        if accelerator.is_main_process:
+            print(export())
+            shutil.rmtree(checkpoint.parent)
+            print(f"\nWrote {self._job.out}. Serve it with: unmask serve --model {self._job.out}")

@@ -1,0 +1,1 @@
+"""The encoder that is trained, loaded from a pretrained model."""

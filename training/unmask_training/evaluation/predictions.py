@@ -1,0 +1,123 @@
+"""One model's verdicts on a set of rows, and the figures that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from tqdm import tqdm
+
+from unmask.engine.moderator import Moderator
+from unmask.engine.verdict import Verdict
+from unmask.errors import InputError
+from unmask_training.data.dataset import fingerprint, listing
+from unmask_training.data.fingerprints import read_fingerprints
+from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, parse_label_map, require_known
+from unmask_training.data.loading import DataOptions
+from unmask_training.data.rows import Columns, Row, read_rows
+from unmask_training.evaluation.figures import Figures, figures_by_label
+from unmask_training.evaluation.harm_scores import HarmScores
+
+_ROWS_A_CALL = 512
+
+
+def held_out_rows(
+    paths: Sequence[Path], options: DataOptions, models: Sequence[Moderator], use_labels: bool = True
+) -> tuple[list[Row], list[str]]:
+    """Rows with the first model's labels or with none, and lines that say what was left out."""
+    table = read_rows(paths, Columns(options.columns.text, options.columns.label, need_labels=False))
+    labels = labels_of(models[0])
+    rows = [row if use_labels else Row(row.text, (), row.source, row.group, row.line) for row in table.rows]
+    if options.columns.label and use_labels and not any(row.labels for row in rows):
+        raise InputError(f"no row has a label in the column {options.columns.label!r}")
+    rows = map_labels(rows, parse_label_map(options.label_map), labels.names)
+    require_known(rows, labels.names)
+    trained_on = frozenset[int]().union(*(read_fingerprints(model.folder.path) for model in models))
+    held_out = [row for row in expand_any_harmful(rows, labels) if fingerprint(row) not in trained_on]
+    if not held_out:
+        raise InputError(f"all {len(rows)} rows were in the training data, so they cannot test the model: use other rows")
+    notes = [f"rows: {len(held_out)}", f"left out, since they were trained on: {len(rows) - len(held_out)}"]
+    if 0 < (unlabelled := sum(not row.labels for row in held_out)) < len(held_out):
+        notes.append(f"with no label, so in no figure: {unlabelled}")
+    return held_out, notes + listing("skipped rows", table.skipped)
+
+
+def classify_all(model: Moderator, texts: Sequence[str], policy: str) -> list[Verdict]:
+    starts = tqdm(range(0, len(texts), _ROWS_A_CALL), desc="classifying", unit="batch", delay=3, leave=False, mininterval=2)
+    return [verdict for start in starts for verdict in model.classify(texts[start : start + _ROWS_A_CALL], policy)]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    model: Moderator
+    policy: str
+    rows: Sequence[Row]
+    verdicts: Sequence[Verdict]
+    labels: LabelSet
+    """The rows' labels. Those that the policy ignores count as benign."""
+
+    @classmethod
+    def of(cls, model: Moderator, policy: str, rows: Sequence[Row], labels: LabelSet | None = None) -> Self:
+        own = labels_of(model)
+        labels = labels or LabelSet(own.names, (*own.benign, *model.policy(policy).ignore))
+        return cls(model, policy, rows, classify_all(model, [row.text for row in rows], policy), labels)
+
+    @cached_property
+    def labelled(self) -> list[tuple[Row, Verdict]]:
+        return [(row, verdict) for row, verdict in zip(self.rows, self.verdicts, strict=True) if row.labels]
+
+    @cached_property
+    def decided(self) -> list[tuple[Row, Verdict, bool]]:
+        """The rows whose labels say whether they are harmful, and whether they are."""
+        kinds = ((row, verdict, {label in self.labels.harmful for label in row.labels}) for row, verdict in self.labelled)
+        return [(row, verdict, True in kind) for row, verdict, kind in kinds if len(kind) == 1]
+
+    @cached_property
+    def harm(self) -> HarmScores:
+        scores = np.array([verdict.score for _, verdict, _ in self.decided])
+        return HarmScores(scores, np.array([harmful for _, _, harmful in self.decided], bool))
+
+    @cached_property
+    def by_label(self) -> dict[str, Figures]:
+        """The labels that some row has, or that the model gave."""
+        truth, said = [row.labels for row, _ in self.labelled], [verdict.label for _, verdict in self.labelled]
+        figures = figures_by_label(self.labels.names, truth, said)
+        return {label: each for label, each in figures.items() if each.rows or label in said}
+
+    @cached_property
+    def by_named_label(self) -> dict[str, Figures]:
+        """Less those that are only ever candidates: rows that say just "harmful" cannot tell one harmful label from another."""
+        alone = {row.labels[0] for row, _ in self.labelled if len(row.labels) == 1}
+        shared = {label for row, _ in self.labelled for label in row.labels} - alone
+        return {label: each for label, each in self.by_label.items() if label not in shared}
+
+    @cached_property
+    def by_action(self) -> dict[str, Figures]:
+        names = ("not flagged", "flagged")
+        truth = [(names[harmful],) for _, _, harmful in self.decided]
+        return figures_by_label(names, truth, [names[verdict.flagged] for _, verdict, _ in self.decided])
+
+    @cached_property
+    def headline(self) -> dict[str, float]:
+        named = self.by_named_label
+        names_harm = any(each.rows for label, each in named.items() if label not in self.labels.benign)
+        groups = {
+            "macro-F1 of flagged or not": list(self.by_action.values()),
+            "macro-F1 of the labels": list(named.values()) if names_harm else [],
+        }
+        present = {name: [each.f1 for each in figures if each.rows] for name, figures in groups.items()}
+        return {name: float(np.mean(scores)) for name, scores in present.items() if scores}
+
+    def table(self) -> str:
+        groups = (self.by_named_label, self.by_action)
+        width = max(len(name) for group in groups for name in group)
+        lines = [f"{'':<{width}}     rows  precision  recall     F1"]
+        for group in groups:
+            lines += [
+                f"{name:<{width}}  {f.rows:>7.0f}  {f.precision:>9.3f}  {f.recall:>6.3f}  {f.f1:>5.3f}"
+                for name, f in group.items()
+            ]
+            lines.append("")
+        return "\n".join(lines + [f"{name}: {value:.3f}" for name, value in self.headline.items()])

@@ -1,0 +1,184 @@
+"""A recipe: the settings of a training run, as a small TOML file."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from unmask.encoders.backend import Pooling
+from unmask.errors import InputError, describe_invalid
+from unmask.reading.settings import TextSettings
+from unmask.records import open_text
+from unmask.strict import Probability, Strict
+
+RECIPES = Path(__file__).parent
+# With its rows, which are offensive text and so not in the installed package.
+DEFAULT_RECIPE = Path(__file__).parents[3] / "data" / "default.toml"
+
+CutoffKind = Literal["token", "feature", "span"]
+
+
+class EncoderSettings(Strict):
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    layers: tuple[int, ...] | None = Field(None, min_length=1)
+    """Which of the pretrained layers to keep. All, if not given."""
+    pooling: Pooling | None = None
+    """If not given, an Unmask folder's own, and otherwise the mean."""
+    dropout: Probability = 0.0
+    train_word_embeddings: bool = False
+
+
+class LoopSettings(Strict):
+    epochs: int = Field(4, ge=0)
+    batch_rows: int = Field(32, ge=2)
+    learning_rate: float = Field(1e-4, gt=0)
+    weight_decay: float = Field(0.01, ge=0)
+    warmup_share: Probability = 0.06
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    patience_epochs: int = Field(0, ge=0)
+    """Stop after this many epochs with no gain on the validation rows, and keep the best. 0 never stops early."""
+    checkpoint_seconds: float = Field(120, ge=0)
+
+
+class ObjectiveSettings(Strict):
+    method: Literal["dual_encoder", "simcse", "simcse_triplets"] = "dual_encoder"
+    temperature: float = Field(0.1, gt=0)
+    keys: Literal["per_label", "own_text"] = "per_label"
+    keys_per_label: int = Field(1, ge=1)
+    key_tokens: int = Field(16, ge=4)
+    memory_bank_keys: int = Field(0, ge=0)
+    momentum: Probability = 0.99
+    cutoff: tuple[CutoffKind, ...] = ()
+    """Each adds a view of every row."""
+    cutoff_share: float = Field(0.1, gt=0, lt=1)
+    consistency_weight: float = Field(1.0, ge=0)
+    rehearsal_weight: float = Field(2.0, ge=0)
+    """With --from: how firmly the model is held to its old verdicts."""
+
+
+class SourceSettings(Strict):
+    weight: float = Field(1.0, ge=0)
+    """How often its rows are drawn, against 1 for other rows."""
+    benign_weight: float | None = Field(None, ge=0)
+    """In place of `weight`, for its benign rows."""
+    relabel: dict[str, str] = {}
+    validate_on: bool = True
+    """False keeps all its rows for training, as for near-twins that have no group."""
+
+
+class DataSettings(Strict):
+    validation_share: float = Field(0.1, gt=0, le=0.5)
+    benign_labels: tuple[str, ...] = ()
+    balance: Probability = 0.5
+    """0 draws labels as often as they occur, and 1 all equally often."""
+    rows_per_epoch: int | None = Field(None, ge=1)
+    easy_row_weight: float = Field(1.0, gt=0, le=1)
+    """Below 1, rows that the model already gets right are drawn less in later epochs."""
+    remove: tuple[re.Pattern[str], ...] = ()
+    """Marks that a source leaves in its text, which the model would use as shortcuts."""
+    extra_rows: tuple[Path, ...] = ()
+    """Files or folders, relative to the recipe, that are read along with the data."""
+    templates: Path | None = None
+    """A folder of rows with slots to fill, relative to the recipe."""
+    rehearsal: tuple[Path, ...] = ()
+    """With --from: files of posts, which need no labels, on which the model keeps its old verdicts."""
+    lexicon: Path | None = None
+    """Terms to add to the built-in lexicon, relative to the recipe."""
+    sources: dict[str, SourceSettings] = {}
+    """By file name, less its endings."""
+
+
+class Pivot(Strict):
+    model: str
+    back_model: str
+    prompt: str = ""
+    """Put before each text, for a model that must be told the direction."""
+    back_prompt: str = ""
+
+
+class AugmentSettings(Strict):
+    """The first seven are each the share of drawn rows that get it."""
+
+    disguise: Probability = 0.15
+    code_words: Probability = 0.0
+    emoji: Probability = 0.0
+    surround: Probability = 0.0
+    unpunctuated: Probability = 0.0
+    eda: Probability = 0.0
+    back_translation: Probability = 0.0
+    eda_word_share: float = Field(0.1, gt=0, le=1)
+    wordnet: Path = Path("/usr/share/wordnet")
+    pivots: tuple[Pivot, ...] = ()
+    translation_cache: Path = Path("~/.cache/unmask/translations.sqlite")
+
+
+class VerdictSettings(Strict):
+    prototypes_per_label: int = Field(1, ge=1)
+    prototype_rows: int = Field(2000, ge=1)
+    """A label with more rows than this has its mean taken over a sample."""
+    window_penalty: float = Field(0.5, ge=0)
+    review_false_positive_rate: Probability | None = None
+    """The share of benign validation rows to send to review. If not given, the threshold with the best macro-F1."""
+    review: dict[str, Probability] = {}
+    """By label, in place of that."""
+    block_precision: Probability = 0.95
+    never_block: tuple[str, ...] = ("self_harm", "profanity")
+
+
+class Recipe(Strict):
+    name: str | None = None
+    """The model's name. The output folder's, if not given."""
+    seed: int = Field(0, ge=0)
+    encoder: EncoderSettings = EncoderSettings()
+    text: TextSettings = TextSettings()
+    data: DataSettings = DataSettings()
+    augment: AugmentSettings = AugmentSettings()
+    objective: ObjectiveSettings = ObjectiveSettings()
+    loop: LoopSettings = LoopSettings()
+    verdicts: VerdictSettings = VerdictSettings()
+
+    @model_validator(mode="after")
+    def _methods_can_run(self) -> Self:
+        if self.objective.method == "simcse" and not self.encoder.dropout:
+            raise ValueError("simcse learns from dropout, so encoder.dropout must be above 0")
+        if self.objective.method != "dual_encoder" and (self.objective.cutoff or self.augment.eda or self.augment.pivots):
+            raise ValueError("cutoff, eda and back-translation work only with objective.method dual_encoder")
+        if bool(self.augment.back_translation) != bool(self.augment.pivots):
+            raise ValueError("augment.back_translation and augment.pivots must be given together")
+        return self
+
+    @classmethod
+    def load(cls, name_or_file: str, overrides: dict[str, Any] | None = None) -> Self:
+        """`overrides` has dotted keys, such as `loop.epochs`."""
+        built_in = {path.stem: path for path in (*RECIPES.glob("*.toml"), DEFAULT_RECIPE)}
+        path = built_in.get(name_or_file, Path(name_or_file))
+        if path == DEFAULT_RECIPE and not path.is_file():
+            raise InputError("the default recipe and its rows are in the repository: pass --recipe CLONE/data/default.toml")
+        if not path.is_file():
+            raise InputError(f"the recipe {name_or_file!r} is neither a file nor one of {', '.join(sorted(built_in))}")
+        try:
+            with open_text(path) as file:
+                settings = tomllib.loads(file.read())
+            for key, value in (overrides or {}).items():
+                *sections, last = key.split(".")
+                table = settings
+                for section in sections:
+                    table = table.setdefault(section, {})
+                    if not isinstance(table, dict):
+                        raise InputError(f"cannot set {key}: {section} is not a section of the recipe")
+                table[last] = value
+            recipe = cls.model_validate(settings)
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"recipe {path}: {error}") from error
+        except ValidationError as error:
+            raise InputError(f"recipe {path}: {describe_invalid(error.errors())}") from error
+        data = recipe.data
+        paths = {
+            "extra_rows": tuple(path.parent / rows for rows in data.extra_rows),
+            "rehearsal": tuple(path.parent / rows for rows in data.rehearsal),
+            "templates": data.templates and path.parent / data.templates,
+            "lexicon": data.lexicon and path.parent / data.lexicon,
+        }
+        return recipe.model_copy(update={"data": data.model_copy(update=paths)})
