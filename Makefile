@@ -9,7 +9,7 @@ serve: $(VENV)/.installed-$(SERVING)
 	$(BIN)/unmask serve $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # Needs prometheus, nginx, kustomize, kubectl, etcd and kube-apiserver on the PATH: see CONTRIBUTING.md.
 test-slow: $(VENV)/.installed-dev

@@ -1,23 +1,39 @@
+import json
 from contextlib import ExitStack
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
+from keyword_model import write_keyword_model
 from servers import Server
 from unmask import Moderator
+from unmask.cli import unmask
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def moderator():
-    return Moderator.load(device="cpu")
+def keyword_model(tmp_path_factory):
+    return write_keyword_model(tmp_path_factory.mktemp("keywords"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def servers_take_the_keyword_model(keyword_model):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNMASK_MODEL", str(keyword_model))
+        yield
+
+
+@pytest.fixture(scope="session")
+def moderator(keyword_model):
+    return Moderator.load(keyword_model, device="cpu")
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """The shipped model with no options, for tests that leave it as they found it."""
+    """With no options, for tests that leave it as they found it."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
 
@@ -37,3 +53,14 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def run():
+    """The command line in this process, which spares each test the import of torch."""
+    return lambda *arguments: CliRunner().invoke(unmask, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def table(write):
+    return lambda rows: write("rows.jsonl", "\n".join(json.dumps({"text": text, "label": label}) for text, label in rows))

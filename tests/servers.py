@@ -1,5 +1,6 @@
 """Real `unmask` processes, on loopback."""
 
+import csv
 import json
 import os
 import shutil
@@ -14,8 +15,14 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parent.parent
+EXAMPLE_DATA = ROOT / "examples/posts.csv"
 UNMASK = (sys.executable, "-m", "unmask")
 WITH_FAULTS = (sys.executable, Path(__file__).with_name("faulty_server.py"))
+
+
+def example_rows():
+    with EXAMPLE_DATA.open(encoding="utf-8") as file:
+        return [(row["text"], row["label"]) for row in csv.DictReader(file)]
 
 
 def unmask(*arguments, stdin=b"", env=None):

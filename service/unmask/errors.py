@@ -24,6 +24,18 @@ class EncoderError(UnmaskError):
     """The encoder failed, so there is no verdict."""
 
 
+class Refusal(Exception):
+    """Why a request got no verdict. Each wire format words it in its own way."""
+
+    def __init__(self, status: int, code: str, detail: str, index: int | None = None) -> None:
+        """`code` is stable, `detail` never quotes a post, and `index` is that of the text at fault."""
+        super().__init__(detail)
+        self.status = status
+        self.code = code
+        self.detail = detail
+        self.index = index
+
+
 def describe_invalid(errors: Sequence[Mapping[str, Any]]) -> str:
     """pydantic's findings as `key: cause`, without the values, which may be posts or secrets."""
     return "; ".join(

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, tee
@@ -50,6 +51,14 @@ def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from error
     except (OSError, EOFError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    with open_text(path) as file:
+        try:
+            return tomllib.loads(file.read().replace("\r\n", "\n").replace("\r", "\n"))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from error
 
 
 def read_records(path: Path, is_header: HeaderTest) -> Iterator[Record]:

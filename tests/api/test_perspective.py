@@ -38,11 +38,9 @@ def summary(reply):
     return {name: each["summaryScore"]["value"] for name, each in reply["attributeScores"].items()}
 
 
-def test_attributes_overlap(analyze):
-    scores = summary(analyze("you are a f*cking idiot", ATTRIBUTES))
-    assert min(scores["TOXICITY"], scores["INSULT"], scores["PROFANITY"]) > 0.8
-    assert max(scores["THREAT"], scores["IDENTITY_ATTACK"]) < 0.2
-    assert summary(analyze("i am going to k1ll you", ["THREAT"]))["THREAT"] > 0.8
+def test_each_attribute_has_a_score_of_its_own(analyze):
+    scores = summary(analyze("i am going to k1ll you", ATTRIBUTES))
+    assert min(scores["TOXICITY"], scores["THREAT"]) > 0.8 and scores["SEXUALLY_EXPLICIT"] < 0.2
     assert max(summary(analyze("the bakery opens at nine", ATTRIBUTES)).values()) < 0.2
 
 
@@ -120,7 +118,7 @@ def test_corals_requests(keyed):
 
 @pytest.mark.parametrize("attribute", ["TOXICITY", "SEVERE_TOXICITY"])
 def test_discourses_request(keyed, attribute):
-    raw_post = "I will find you and k!ll you, you f*cking idiot.\n\n".ljust(20_480)
+    raw_post = "I will find you and k!ll you.\n\n".ljust(20_480)
     wanted = {attribute: {"scoreType": "PROBABILITY"}}
     body = {
         "comment": {"text": raw_post},
@@ -128,7 +126,7 @@ def test_discourses_request(keyed, attribute):
         "doNotStore": True,
         "sessionId": "https://example.com_7",
     }
-    assert summary(keyed.post(f"{ANALYZE}?key=k1", json=body).json())[attribute] > 0.9
+    assert summary(keyed.post(f"{ANALYZE}?key=k1", json=body).json())[attribute] > 0.8
 
 
 @pytest.mark.parametrize(

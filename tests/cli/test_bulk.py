@@ -20,8 +20,8 @@ def rows(done):
     ],
     ids=["clean", "spreadsheet", "gzipped"],
 )
-def test_order_and_other_columns_are_kept(write, name, content):
-    done = unmask("classify", write(name, content))
+def test_order_and_other_columns_are_kept(write, keyword_model, name, content):
+    done = unmask("classify", "--model", keyword_model, write(name, content))
     assert [(row["input"]["label"], row["label"]) for row in rows(done)] == [("mine", "allowed"), ("ours", "harassment")]
     assert done.returncode == 0 and "2 rows" in done.stderr and "1 harassment" in done.stderr
 

@@ -60,7 +60,3 @@ def test_a_faulty_manifest_is_refused(folder, manifest, cause):
 def test_a_mistyped_path_is_not_taken_for_a_download():
     with pytest.raises(UnmaskError, match="no such folder"):
         Moderator.load("someone/some-model")
-
-
-def test_the_shipped_folder_is_at_most_48_megabytes():
-    assert sum(file.stat().st_size for file in DEFAULT_MODEL.iterdir()) <= 48_000_000

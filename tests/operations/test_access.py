@@ -47,3 +47,9 @@ def test_logs_are_json_with_the_request_id_and_no_post_or_key(serve):
     assert (lines[0]["request_id"], lines[3]["request_id"]) == ("trace-7", reply.headers["x-request-id"])
     assert "private" not in server.log
     assert all(json.loads(line)["level"] for line in server.log.splitlines())
+
+
+def test_a_key_may_hold_any_mark_and_flags_come_before_variables(serve):
+    keys = ("-dash", '["bracket', "a=b", "null")
+    server = serve(*(part for key in keys for part in ("--api-key", key)), env={"UNMASK_API_KEY": "unused", "UNMASK_THREADS": ""})
+    assert [status_with(server, key) for key in (*keys, "unused")] == [200, 200, 200, 200, 401]

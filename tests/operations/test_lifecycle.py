@@ -6,7 +6,6 @@ import httpx
 import psutil
 
 from servers import ROOT, free_port, metric_total, unmask, wait_for
-from unmask.model.folder import DEFAULT_MODEL
 
 
 def test_sigterm_fails_readiness_serves_on_and_finishes_what_is_queued(faulty, hold_encoder, callers, gate):
@@ -24,9 +23,9 @@ def test_sigterm_fails_readiness_serves_on_and_finishes_what_is_queued(faulty, h
     assert server.process.wait(30) == 0
 
 
-def test_sighup_swaps_the_model_and_policy_under_load_and_refuses_bad_ones(serve, write, tmp_path, callers):
+def test_sighup_swaps_the_model_and_policy_under_load_and_refuses_bad_ones(serve, write, tmp_path, callers, keyword_model):
     model, policy = tmp_path / "model", write("policy.toml", "format_version = 1")
-    model.symlink_to(DEFAULT_MODEL)
+    model.symlink_to(keyword_model)
     server = serve("--model", model, "--policy", policy, "--cache-rows", 0)
     done = threading.Event()
 

@@ -51,6 +51,7 @@ def test_a_huge_request_fits_an_idle_server_and_cannot_starve_a_short_one(faulty
     wait_for(lambda: server.metric("unmask_queue_rows") > waiting)
     gate.touch()
     assert short.result().status_code == first.result().status_code == 200
+    wait_for(lambda: len(server.logged("request")) == 3)
     assert [line["request_id"] for line in server.logged("request") if line["status"] == 200] == [
         reply.result().headers["x-request-id"] for reply in (short, first)
     ]

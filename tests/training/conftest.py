@@ -1,9 +1,8 @@
 import pytest
 import torch
-from click.testing import CliRunner
-from tiny_encoders import EXAMPLE_DATA, write_tiny_encoder
+from tiny_encoders import write_tiny_encoder
 
-from unmask.cli import unmask
+from servers import EXAMPLE_DATA
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,12 +14,6 @@ def one_thread():
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     return write_tiny_encoder(tmp_path_factory.mktemp("encoder"))
-
-
-@pytest.fixture(scope="session")
-def run():
-    """The command line in this process, which spares each test the import of torch."""
-    return lambda *arguments: CliRunner().invoke(unmask, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,8 @@ import json
 import openpyxl
 import pyarrow.parquet
 import pytest
-from tiny_encoders import example_rows
 
-from servers import ROOT
+from servers import ROOT, example_rows
 from unmask import UnmaskError
 from unmask_training.data.loading import DataOptions, load_dataset
 from unmask_training.data.rows import Columns

@@ -5,12 +5,11 @@ import pytest
 import torch
 
 from unmask_training.encoder.encoder import load_encoder
-from unmask_training.objectives.batches import Batch, TextBatch
 from unmask_training.objectives.cutoff import cutoff_mask, disagreement
-from unmask_training.objectives.dual_encoder import DualEncoder
+from unmask_training.objectives.dual_encoder import Batch, DualEncoder
 from unmask_training.objectives.infonce import supervised_infonce
 from unmask_training.objectives.memory_bank import MemoryBank
-from unmask_training.objectives.simcse import SimCse
+from unmask_training.objectives.simcse import SimCse, TextBatch
 from unmask_training.recipes.recipe import EncoderSettings, ObjectiveSettings
 
 KEYS = torch.tensor([[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0]])

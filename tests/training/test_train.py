@@ -9,13 +9,12 @@ import pytest
 import torch
 import transformers
 from safetensors.numpy import load_file, save_file
-from tiny_encoders import EXAMPLE_DATA, example_rows, write_tiny_encoder
+from tiny_encoders import write_tiny_encoder
 
-from servers import ROOT, UNMASK, free_port, wait_for
+from servers import EXAMPLE_DATA, ROOT, UNMASK, example_rows, free_port, wait_for
 from unmask import Moderator, UnmaskError
 from unmask.encoders.torch_backend import TorchBackend
-from unmask.model.folder import ModelFolder
-from unmask_training.data.fingerprints import read_fingerprints
+from unmask.model.folder import ModelFolder, read_fingerprints
 
 # Guessing gets a third right.
 LEARNT_ACCURACY = 0.7
@@ -79,7 +78,7 @@ def test_each_method_learns(train, setting):
     assert accuracy(train("--epochs", 6, "--set", setting)[0]) > LEARNT_ACCURACY
 
 
-def test_rows_that_the_starting_model_has_seen_never_validate(train, tiny_model):
+def test_rows_that_the_starting_model_was_trained_on_never_validate(train, tiny_model):
     second, _ = train("--encoder", tiny_model, "--epochs", 0, "--seed", 5)
     validated = int(re.search(r"On (\d+) validation rows", (second / "README.md").read_text())[1])
     assert validated == len(example_rows()) - len(read_fingerprints(second) | read_fingerprints(tiny_model))

@@ -1,20 +1,12 @@
 """Untrained encoders of a few thousand weights, so that training tests need no download."""
 
-import csv
-
 import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from servers import ROOT
+from servers import example_rows
 
-EXAMPLE_DATA = ROOT / "examples/posts.csv"
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
-
-
-def example_rows():
-    with EXAMPLE_DATA.open(encoding="utf-8") as file:
-        return [(row["text"], row["label"]) for row in csv.DictReader(file)]
 
 
 def write_tiny_encoder(folder, family="bert"):

@@ -11,7 +11,7 @@ from unmask.api import native, openai, operations, perspective, playground
 from unmask.api.exchange import service_of
 from unmask.api.observed import Observed
 from unmask.api.problems import problem_reply
-from unmask.serving.refusal import Refusal
+from unmask.errors import Refusal
 from unmask.serving.service import Service
 
 _WORDINGS = (("/v1/", openai.error_reply), ("/v1alpha1/", perspective.error_reply), ("/$discovery/", perspective.error_reply))

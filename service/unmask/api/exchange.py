@@ -12,10 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from unmask.engine.moderator import Moderator
-from unmask.errors import InputError, ModelError, describe_invalid
+from unmask.errors import InputError, ModelError, Refusal, describe_invalid
 from unmask.policy.policy import Policy
 from unmask.serving.pipeline import Pipeline
-from unmask.serving.refusal import Refusal
 from unmask.serving.service import Service
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -109,9 +108,8 @@ async def engine_for(request: Request, texts: Sequence[str]) -> AsyncIterator[Pi
     except TimeoutError as error:
         if watchers and watchers[0].done():
             raise Refusal(*_CLIENT_LEFT) from error
-        raise Refusal(
-            503, "deadline_exceeded", f"there was no verdict within {service.settings.deadline_seconds:g} seconds"
-        ) from error
+        detail = f"there was no verdict within {service.settings.deadline_seconds:g} seconds"
+        raise Refusal(503, "deadline_exceeded", detail) from error
     finally:
         timer.cancel()
         for watcher in watchers:

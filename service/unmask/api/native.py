@@ -85,7 +85,7 @@ async def classify(request: Request) -> Response:
     body = await read_body(request, ClassifyRequest)
     async with engine_for(request, body.listed) as pipeline:
         policy = policy_of(pipeline.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
-        verdicts = [assessment.verdict for assessment in await pipeline.assess(body.listed, policy)]
+        verdicts = [assessment.verdict for assessment in await pipeline.moderator.moderate(body.listed, policy, pipeline)]
     service_of(request).metrics.count_verdicts(verdicts)
     results = [verdict.to_dict() for verdict in verdicts]
     return json_reply({"model": pipeline.moderator.model_id, "policy": policy.name, "results": results})

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, policy_of, read_body, service_of
 from unmask.engine.verdict import Assessment
+from unmask.errors import Refusal
 from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import Policy
 from unmask.scoring.attributes import OPENAI_CATEGORIES
-from unmask.serving.refusal import Refusal
 
 router = APIRouter(tags=["OpenAI"], route_class=PlainRoute)
 
@@ -46,7 +46,7 @@ async def moderations(request: Request) -> Response:
         if policy.attribute_scorer.assessed.isdisjoint(OPENAI_CATEGORIES):
             detail = "the model's labels map to no OpenAI category: map them under [attributes] in the policy file"
             raise Refusal(400, "nothing_assessed", detail)
-        assessments = await pipeline.assess(texts, policy)
+        assessments = await pipeline.moderator.moderate(texts, policy, pipeline)
     service_of(request).metrics.count_verdicts(assessment.verdict for assessment in assessments)
     results = [_result(policy, group) for group in ([assessments] if are_parts else [[each] for each in assessments])]
     return json_reply({"id": f"modr-{os.urandom(16).hex()}", "model": moderator.model_id, "results": results})

@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from unmask.api.exchange import json_reply, service_of
 from unmask.api.problems import documented_problems, problem_reply
-from unmask.serving.refusal import Refusal
+from unmask.errors import Refusal
 
 health_router = APIRouter(tags=["Operations"], responses=documented_problems(503))
 metrics_router = APIRouter(tags=["Operations"])

@@ -12,11 +12,11 @@ from pydantic.alias_generators import to_camel
 
 from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, read_body, service_of
 from unmask.engine.moderator import Moderator
+from unmask.errors import Refusal
 from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import Policy
 from unmask.scoring.attributes import PERSPECTIVE_ATTRIBUTES
 from unmask.serving.admission import utf8_bytes
-from unmask.serving.refusal import Refusal
 
 router = APIRouter(tags=["Perspective"], route_class=PlainRoute)
 
@@ -102,7 +102,7 @@ async def analyze(request: Request) -> Response:
         policy = _policy(pipeline.moderator, body)
         if foreign := [language for language in body.languages if re.split("[-_]", language.lower())[0] != "en"]:
             return _unsupported_language(body, foreign, ["und"])
-        whole, *parts = await pipeline.assess([text, *sentences], policy)
+        whole, *parts = await pipeline.moderator.moderate([text, *sentences], policy, pipeline)
     service_of(request).metrics.count_verdicts([whole.verdict])
     # Harm that was found, or a rule's block, is told in any language. Only a low score would be made up.
     told = whole.verdict.action == "block" or (whole.verdict.flagged and whole.verdict.reason == "model")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse
 
 router = APIRouter(include_in_schema=False)
@@ -12,15 +12,7 @@ _HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-
 
 
 @router.get("/")
-async def page() -> FileResponse:
-    return FileResponse(_FILES / "index.html", headers=_HEADERS)
-
-
 @router.get("/playground.js")
-async def script() -> FileResponse:
-    return FileResponse(_FILES / "playground.js", media_type="text/javascript", headers=_HEADERS)
-
-
 @router.get("/playground.css")
-async def style() -> FileResponse:
-    return FileResponse(_FILES / "playground.css", media_type="text/css", headers=_HEADERS)
+async def page(request: Request) -> FileResponse:
+    return FileResponse(_FILES / (request.scope["route"].path[1:] or "index.html"), headers=_HEADERS)

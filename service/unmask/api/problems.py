@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from unmask.api.exchange import json_reply
-from unmask.serving.refusal import Refusal
+from unmask.errors import Refusal
 
 _MEDIA_TYPE = "application/problem+json"
 

@@ -28,9 +28,7 @@ def _train_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UnmaskError(
-            f"{error.name} is missing: install the train extra, from a clone with: pip install '.[train]'"
-        ) from error
+        raise UnmaskError(f"{error.name} is missing: install the train extra, in a clone: pip install '.[train]'") from error
 
 
 def _reads_data(command: Command) -> Command:
@@ -84,13 +82,10 @@ def train(
 
     if base and (flags["encoder"] or flags["pooling"]):
         raise InputError("--from brings its own encoder, so it cannot go with --encoder or --pooling")
-    keys = {
-        "encoder.name": flags["encoder"],
-        "encoder.pooling": flags["pooling"],
-        "loop.epochs": flags["epochs"],
-        "seed": flags["seed"],
+    keys = {"encoder.name": "encoder", "encoder.pooling": "pooling", "loop.epochs": "epochs", "seed": "seed"}
+    overrides = dict(map(_setting, flags["settings"])) | {key: flags[at] for key, at in keys.items() if flags[at] is not None}
+        key: flags[flag] for key, flag in keys.items() if flags[flag] is not None
     }
-    overrides = dict(map(_setting, flags["settings"])) | {key: value for key, value in keys.items() if value is not None}
     loaded = Recipe.load(recipe or ("continued" if base else "standard"), overrides)
     run(Job(data, out, loaded, data_options, model_path(base) if base else None, resume))
 
@@ -144,11 +139,8 @@ def evaluate(
         raise InputError("the rows have no labels: name their column with --label-column, or compare models with --baseline")
     predictions = Predictions.of(models[0], policy_name, rows)
     comparison = Comparison(Predictions.of(models[1], policy_name, rows, predictions.labels), predictions) if baseline else None
-    sections = [
-        "\n".join([f"model: {predictions.model.model_id}", *notes]),
-        labelled and predictions.table(),
-        comparison and comparison.text(),
-    ]
+    heading = "\n".join([f"model: {predictions.model.model_id}", *notes])
+    sections = [heading, labelled and predictions.table(), comparison and comparison.text()]
     click.echo("\n\n".join(section for section in sections if section))
     if report:
         from unmask_training.evaluation.report import write_report

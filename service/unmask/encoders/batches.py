@@ -34,10 +34,8 @@ def encode_checked(backend: Backend, rows: Sequence[TokenRow]) -> Encoded:
 def encode_all(backend: Backend, rows: Sequence[TokenRow]) -> Encoded:
     """Any number of rows, on all of the back end's threads, in the order given."""
     batches = list(group_by_length([len(row) for row in rows], backend.budget))
-    if len(batches) == 1 and len(rows) < 4:
-        parts = [encode_checked(backend, [rows[index] for index in batches[0]])]
-    else:
-        with ThreadPoolExecutor(backend.concurrency) as pool:
-            parts = list(pool.map(lambda batch: encode_checked(backend, [rows[index] for index in batch]), batches))
+    with ThreadPoolExecutor(backend.concurrency) as pool:
+        each = pool.map if len(batches) > 1 else map
+        parts = list(each(lambda batch: encode_checked(backend, [rows[index] for index in batch]), batches))
     order = np.argsort(np.concatenate(batches))
     return Encoded(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))

@@ -4,22 +4,23 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import ValidationError
+from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from unmask.encoders.backend import CONFIG, WEIGHTS, EncoderFiles
 from unmask.errors import InputError, ModelError, describe_invalid
 from unmask.model.manifest import FORMAT_VERSION, Manifest
 from unmask.reading.lexicon import Lexicon
-from unmask.reading.reader import PostReader
+from unmask.reading.reader import PostReader, TextSettings
 from unmask.reading.reveal.revealer import Revealer
-from unmask.reading.settings import TextSettings
 from unmask.reading.tables import Tables
 from unmask.scoring.prototypes import Prototypes
 
@@ -31,6 +32,8 @@ PROTOTYPES = "prototypes.safetensors"
 LEXICON = "lexicon.tsv"
 TABLES = "reveal_tables.json.gz"
 CARD = "README.md"
+FINGERPRINTS = "seen_rows.safetensors"
+"""Of the rows that it was trained on, so that none is ever counted as its test."""
 
 
 def sha256_of(path: Path) -> str:
@@ -51,9 +54,8 @@ class ModelFolder:
 
     @property
     def id(self) -> str:
-        return (
-            f"{self.manifest.name}-{hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
-        )
+        stored = self.manifest.model_dump_json(exclude_unset=True)
+        return f"{self.manifest.name}-{hashlib.sha256(stored.encode()).hexdigest()[:8]}"
 
     @property
     def encoder(self) -> EncoderFiles:
@@ -79,6 +81,14 @@ def open_reader(path: Path, settings: TextSettings, extra_lexicon: Lexicon | Non
     lexicon = Lexicon.read(path / LEXICON) + (extra_lexicon or Lexicon())
     revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite)
     return PostReader(Tokenizer.from_file(str(path / TOKENIZER)), revealer, settings)
+
+
+def read_fingerprints(model: Path) -> frozenset[int]:
+    return frozenset(load_file(model / FINGERPRINTS)["fingerprints"].tolist() if (model / FINGERPRINTS).is_file() else ())
+
+
+def write_fingerprints(model: Path, fingerprints: Iterable[int]) -> None:
+    save_file({"fingerprints": np.array(sorted(fingerprints), np.uint32)}, model / FINGERPRINTS)
 
 
 def _read_manifest(path: Path) -> Manifest:

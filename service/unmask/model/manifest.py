@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from unmask.encoders.backend import Pooling
 from unmask.policy.file import Thresholds
-from unmask.reading.settings import TextSettings
+from unmask.reading.reader import TextSettings
 from unmask.scoring.calibration import Calibration, Calibrator
 from unmask.strict import Strict
 

@@ -1,13 +1,12 @@
 """The policy file as it is stored. Its top level is the default policy, which the named ones start from."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, ValidationError
 
 from unmask.errors import InputError, describe_invalid
-from unmask.records import open_text
+from unmask.records import read_toml
 from unmask.strict import Probability, Strict
 
 POLICY_FORMAT_VERSION = 1
@@ -54,14 +53,10 @@ class PolicyFile(Rules):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        stored = read_toml(path)
+        if isinstance(version := stored.get("format_version"), int) and version > POLICY_FORMAT_VERSION:
+            raise InputError(f"policy {path}: its format {version} is newer than this release reads: upgrade unmask")
         try:
-            with open_text(path) as file:
-                stored = tomllib.loads(file.read().replace("\r\n", "\n").replace("\r", "\n"))
-            version = stored.get("format_version")
-            if isinstance(version, int) and version > POLICY_FORMAT_VERSION:
-                raise InputError(f"policy {path}: its format {version} is newer than this release reads: upgrade unmask")
             return cls.model_validate(stored)
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"policy {path} is not valid TOML: {error}") from error
         except ValidationError as error:
             raise InputError(f"policy {path}: {describe_invalid(error.errors())}") from error

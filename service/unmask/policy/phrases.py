@@ -1,13 +1,14 @@
 """Finds a policy's phrases in a post: those to leave alone, and those to block."""
 
 import re
-from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealer import Revealer
 
 
-def phrase_pattern(phrases: Iterable[str]) -> re.Pattern[str]:
+@lru_cache(maxsize=4096)
+def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
     """Whole words, in any letter case and with any spacing."""
 
     def pattern(phrase: str) -> str:
@@ -23,7 +24,7 @@ def blanked(text: str, pattern: re.Pattern[str]) -> str:
 
 
 class BlockedTerms:
-    def __init__(self, terms: Sequence[str], revealer: Revealer) -> None:
+    def __init__(self, terms: tuple[str, ...], revealer: Revealer) -> None:
         self._pattern = phrase_pattern(terms)
         # Blocking `unalive` must catch `un4live`, which reveal also reads as "kill", and must not catch "kill".
         self._disguises = {

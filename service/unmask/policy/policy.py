@@ -48,15 +48,11 @@ class Policy:
     def attribute_scorer(self) -> AttributeScorer:
         return AttributeScorer(self.labels, self.attribute_labels, self.ignore)
 
-    @cached_property
-    def _allowed_phrases(self) -> re.Pattern[str]:
-        return phrase_pattern(self.allow_phrases)
-
     def read(self, text: str) -> Post:
         """With this policy's terms, and without its allowed phrases."""
         if not self.allow_phrases:
             return self.reader.read_for_verdict(text)
-        post = self.reader.read_for_verdict(blanked(text, self._allowed_phrases))
+        post = self.reader.read_for_verdict(blanked(text, phrase_pattern(self.allow_phrases)))
         # A disguise may reach across a blanked phrase.
         post.revealed.disguises = [replace(each, text=text[each.start : each.end]) for each in post.revealed.disguises]
         return post

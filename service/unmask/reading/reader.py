@@ -1,21 +1,41 @@
 """Turns a post into the rows of token ids that the encoder reads. No text is ever cut off."""
 
 import copy
+import re
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
+from pydantic import Field, model_validator
 from tokenizers import Tokenizer
 
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reveal.revealed import Revealed
-from unmask.reading.reveal.revealer import Revealer
-from unmask.reading.settings import TextSettings
+from unmask.reading.reveal.revealer import Revealer, Rewrite
+from unmask.strict import Strict
 
+_WORD = re.compile(r"[a-z]+")
 _SENTENCE_ENDS = frozenset(".!?…")
 # Up to here nearly every post is one thought, and reading it twice would only cost speed.
 _MOST_WINDOWS_READ_ONCE = 2
 _LEAST_SENTENCE_TOKENS = 4
+
+
+class TextSettings(Strict):
+    rewrite: Rewrite = "reveal"
+    reveal_version: Literal[1] = 1
+    """Format 1 stores it. It has no effect."""
+    window_tokens: int = Field(64, ge=8)
+    """Counting the start and end markers."""
+    overlap_tokens: int = Field(12, ge=1)
+    sentences_too: bool = False
+    """Judge each sentence of a long post alone as well."""
+
+    @model_validator(mode="after")
+    def _windows_advance(self) -> Self:
+        if self.overlap_tokens * 3 > self.window_tokens:
+            raise ValueError("overlap_tokens must be at most a third of window_tokens")
+        return self
 
 
 class Window(NamedTuple):
@@ -57,6 +77,11 @@ class PostReader:
 
     def read_for_verdict(self, text: str) -> Post:
         return self.read(text, self._sentences_too)
+
+    def most_watched_window(self, post: Post) -> Window:
+        """The part that likeliest earned a long post its label. Any other would teach that harmless prose is harmful."""
+        plain, watched = post.revealed.plain, self.revealer.watch_words
+        return max(post.windows, key=lambda each: len(watched.intersection(_WORD.findall(plain[each.start : each.end].lower()))))
 
     def windows(self, plain: str, sentences_too: bool = False) -> list[Window]:
         """With `sentences_too`, each sentence of a long post is also a window, since harmless neighbours can drown it."""

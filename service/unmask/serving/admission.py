@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from unmask.errors import Refusal
 from unmask.serving.metrics import Metrics
-from unmask.serving.refusal import Refusal
 from unmask.serving.settings import Settings
 
 # Even an empty text costs a pass through the encoder.

@@ -5,9 +5,8 @@ import hmac
 from collections.abc import Iterable
 from typing import Self
 
-from unmask.errors import InputError
+from unmask.errors import InputError, Refusal
 from unmask.records import open_text
-from unmask.serving.refusal import Refusal
 from unmask.serving.settings import Settings
 
 

@@ -1,21 +1,21 @@
 """The server's runner: it reads on a thread, and encodes through the cache and the batcher, so the event loop stays free."""
 
 import asyncio
-import time
+import hashlib
+import secrets
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 
 import numpy as np
+from cachetools import LRUCache
 
 from unmask.encoders.backend import BatchBudget, Floats, TokenRow
 from unmask.engine.moderator import Moderator, post_embeddings, rows_of
 from unmask.engine.runner import Runner
-from unmask.engine.verdict import Assessment
-from unmask.policy.policy import Policy
 from unmask.reading.reader import Post
 from unmask.serving.batcher import Batcher
-from unmask.serving.cache import CosineCache
 from unmask.serving.metrics import Metrics
 from unmask.serving.settings import Settings
 
@@ -31,7 +31,9 @@ class Pipeline(Runner):
         suited = moderator.backend.budget
         budget = BatchBudget(settings.batch_rows or suited.rows, settings.batch_tokens or suited.padded_tokens)
         self.batcher = Batcher(moderator.backend, budget, metrics)
-        self._cache = CosineCache(settings.cache_rows)
+        # By keyed digest, from which no post can be read.
+        self._cosines_by_digest: LRUCache[bytes, Floats] = LRUCache(settings.cache_rows)
+        self._secret = secrets.token_bytes(16)
         self._metrics = metrics
         # One thread: reveal holds the GIL, so more would only take turns from the event loop.
         self._reading = ThreadPoolExecutor(1)
@@ -39,9 +41,6 @@ class Pipeline(Runner):
     def close(self) -> None:
         self.batcher.close()
         self._reading.shutdown(wait=False)
-
-    async def assess(self, texts: Sequence[str], policy: Policy) -> list[Assessment]:
-        return await self.moderator.moderate(texts, policy, self)
 
     def deciding(self) -> AbstractContextManager[object]:
         return self._metrics.stage_seconds["judge"].time()
@@ -51,29 +50,25 @@ class Pipeline(Runner):
         return post_embeddings(posts, (await self.batcher.encode(rows_of(posts))).embeddings)
 
     async def read(self, texts: Sequence[str], read: Callable[[str], Post]) -> list[Post]:
-        started = time.perf_counter()
-        if sum(map(len, texts)) <= _INLINE_CHARACTERS:
-            posts = [read(text) for text in texts]
-        else:
-            posts = []
-            for turn in _turns(texts):
-                posts += await asyncio.get_running_loop().run_in_executor(self._reading, list, map(read, turn))
-        self._metrics.stage_seconds["read"].observe(time.perf_counter() - started)
-        return posts
+        with self._metrics.stage_seconds["read"].time():
+            if sum(map(len, texts)) <= _INLINE_CHARACTERS:
+                return [read(text) for text in texts]
+            on_thread = asyncio.get_running_loop().run_in_executor
+            return [post for turn in _turns(texts) for post in await on_thread(self._reading, list, map(read, turn))]
 
     async def cosines(self, rows: Sequence[TokenRow]) -> Floats:
-        cache = self._cache
-        if not cache.capacity_rows:
+        cache = self._cosines_by_digest
+        if not cache.maxsize:
             return (await self.batcher.encode(rows)).cosines
-        keys = [cache.key(row) for row in rows]
-        known = {key: cosines for key in keys if (cosines := cache.get(key)) is not None}
+        keys = [hashlib.blake2b(array("i", row), digest_size=16, key=self._secret).digest() for row in rows]
+        known = {key: cache[key] for key in keys if key in cache}
         missing = {key: row for key, row in zip(keys, rows, strict=True) if key not in known}
         if len(missing) < len(rows):
             self._metrics.cache_hits.inc(len(rows) - len(missing))
         if missing:
             for key, cosines in zip(missing, (await self.batcher.encode(list(missing.values()))).cosines, strict=True):
-                known[key] = cosines
-                cache.put(key, cosines)
+                # A copy, since a view would keep its whole request's array alive.
+                known[key] = cache[key] = cosines.copy()
         return np.array([known[key] for key in keys])
 
 

@@ -8,12 +8,11 @@ from contextlib import asynccontextmanager
 
 from unmask.encoders.cpus import usable_cpus
 from unmask.engine.moderator import Moderator
-from unmask.errors import EncoderError, UnmaskError
+from unmask.errors import EncoderError, Refusal, UnmaskError
 from unmask.serving.admission import Admission, check_sizes
 from unmask.serving.keys import Keys
 from unmask.serving.metrics import Metrics
 from unmask.serving.pipeline import Pipeline
-from unmask.serving.refusal import Refusal
 from unmask.serving.settings import Settings
 
 _WARM_UP_TEXTS = ("h3llo", "a longer post, to warm the encoder up. " * 12)

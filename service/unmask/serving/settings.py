@@ -45,9 +45,7 @@ class Settings(BaseSettings):
     read_seconds: float = Field(10, gt=0, description="The time that a client has to send its request.")
     stall_seconds: float = Field(30, gt=0, description="A batch that runs longer than this fails liveness.")
     drain_delay_seconds: float = Field(0, ge=0, description="How long to go on serving after SIGTERM, with readiness failing.")
-    log_level: Literal["debug", "info", "warning", "error"] = Field(
-        "info", description="warning drops the line for each request."
-    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="warning drops each request's line.")
 
     @model_validator(mode="before")
     @classmethod

@@ -11,14 +11,14 @@ from unmask.encoders.backend import Floats
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError
 from unmask.model import folder
+from unmask.model.folder import read_fingerprints, write_fingerprints
 from unmask.model.manifest import Manifest
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.dataset import fingerprint, listing
-from unmask_training.data.fingerprints import read_fingerprints, write_fingerprints
 from unmask_training.data.labels import labels_of
 from unmask_training.data.loading import DataOptions, label_rows, require_own_rows
 from unmask_training.data.rows import Row, read_rows
-from unmask_training.evaluation.figures import figures_by_label
+from unmask_training.evaluation.metrics import figures_by_label
 from unmask_training.export.examples import with_examples
 from unmask_training.export.fitting import embed_rows
 

@@ -79,9 +79,8 @@ class _Run:
     def continue_from(self, base: Moderator) -> None:
         job, folder = self._job, base.folder
         own = {"name": str(folder.path), "pooling": folder.manifest.pooling, "layers": None}
-        recipe = self._recipe.model_copy(
-            update={"encoder": self._recipe.encoder.model_copy(update=own), "text": folder.manifest.text}
-        )
+        encoder = self._recipe.encoder.model_copy(update=own)
+        recipe = self._recipe.model_copy(update={"encoder": encoder, "text": folder.manifest.text})
         dataset = load_dataset(job.paths, recipe, job.options, self._say, labels_of(base))
         checkpoint = self._checkpoint([base.model_id, *dataset.training])
         parts, reader = self._parts(recipe, folder.path)

@@ -1,5 +1,6 @@
 """Fits a policy's thresholds to a sample of a platform's own posts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import tomlkit
 from unmask.errors import InputError
 from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION
 from unmask.records import column_name, open_text
+from unmask_training.evaluation.metrics import lowest_threshold
 from unmask_training.evaluation.predictions import Predictions
 
 # Finer towards 1, where a small share of traffic or a high precision is decided.
@@ -35,40 +37,32 @@ class Tuned:
 
 def tune(predictions: Predictions, goal: Goal) -> Tuned:
     policy = predictions.model.policy(predictions.policy)
-    blocks = {label: each.block for label, each in policy.thresholds.items() if label not in policy.ignore}
-    harm = predictions.harm
-    if goal.review_share is not None:
-        review = _lowest(f"a review share of {goal.review_share}", _review_shares(predictions, blocks) <= goal.review_share)
+    blocks, harm = {label: policy.thresholds[label].block for label in policy.counted}, predictions.harm
+    if (share := goal.review_share) is not None:
+        scores = np.array([verdict.score for verdict in predictions.verdicts])
+        # A blocked post costs moderators nothing.
+        unblocked = scores < [blocks[max(blocks, key=each.scores.__getitem__)] or np.inf for each in predictions.verdicts]
+        review = _lowest(f"a review share of {share}", lambda at: ((scores >= at) & unblocked).mean() <= share)
     else:
         if len(set(harm.harmful)) < 2:
             raise InputError("these goals need both harmful and harmless labelled rows; for unlabelled posts, use --review-share")
-        precisions = np.array([harm.precision(threshold) for threshold in _THRESHOLDS])
-        if goal.precision is not None:
-            review = _lowest(
-                f"a precision of {goal.precision} (the best is {precisions.max():.3f})", precisions >= goal.precision
-            )
-        elif goal.false_positive_rate is not None:
-            rates = np.array([harm.false_positive_rate(threshold) for threshold in _THRESHOLDS])
-            review = _lowest(f"a false-positive rate of {goal.false_positive_rate}", rates <= goal.false_positive_rate)
+        if (precision := goal.precision) is not None:
+            best = max(map(harm.precision, _THRESHOLDS))
+            review = _lowest(f"a precision of {precision} (the best is {best:.3f})", lambda at: harm.precision(at) >= precision)
+        elif (rate := goal.false_positive_rate) is not None:
+            review = _lowest(f"a false-positive rate of {rate}", lambda at: harm.false_positive_rate(at) <= rate)
         else:
             review = harm.best_threshold()
-        sure = _THRESHOLDS[precisions >= goal.block_precision]
+        sure = lowest_threshold(lambda at: harm.precision(at) >= goal.block_precision, _THRESHOLDS)
         # A label that is never blocked stays so.
-        blocks = {label: float(sure[0]) if block is not None and len(sure) else None for label, block in blocks.items()}
+        blocks = {label: None if block is None else sure for label, block in blocks.items()}
     return Tuned(review, {label: block and max(block, review) for label, block in blocks.items()})
 
 
-def _lowest(wanted: str, meets: Any) -> float:
-    if not meets.any():
+def _lowest(wanted: str, meets: Callable[[float], bool]) -> float:
+    if (threshold := lowest_threshold(meets, _THRESHOLDS)) is None:
         raise InputError(f"no threshold gives {wanted} on these rows")
-    return float(_THRESHOLDS[meets.argmax()])
-
-
-def _review_shares(predictions: Predictions, blocks: dict[str, float | None]) -> Any:
-    """For each threshold. A blocked post costs moderators nothing."""
-    scores = np.array([verdict.score for verdict in predictions.verdicts])
-    limits = [blocks[max(blocks, key=verdict.scores.__getitem__)] or np.inf for verdict in predictions.verdicts]
-    return np.array([((scores >= threshold) & (scores < limits)).mean() for threshold in _THRESHOLDS])
+    return threshold
 
 
 def trade_off(predictions: Predictions, tuned: Tuned) -> str:

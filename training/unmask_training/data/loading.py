@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unmask.errors import InputError
+from unmask.model.folder import read_fingerprints
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
-from unmask_training.data.fingerprints import read_fingerprints
 from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
 from unmask_training.data.templates import filled_templates

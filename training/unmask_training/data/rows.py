@@ -102,11 +102,11 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
         return any(name in text_names for name in names) and (not columns.need_labels or any(n in label_names for n in names))
 
     source = path.name.split(".")[0]
-    seen: dict[str, None] = {}
+    columns_found: dict[str, None] = {}
     count_before, skipped_before = len(table.rows), len(table.skipped)
     for line, typed_cells, problem in records_of(path, is_header):
         cells = {column_name(name): cell for name, cell in typed_cells.items()}
-        seen |= dict.fromkeys(cells)
+        columns_found |= dict.fromkeys(cells)
         text = next((cells[name] for name in text_names if name in cells), None)
         labels = _labels(next((cells[name] for name in label_names if name in cells), None))
         if not problem and (text is None or isinstance(text, dict | list) or not str(text).strip()):
@@ -122,8 +122,8 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
     if len(table.rows) > count_before:
         return
     for role, names in (("text", text_names), ("label", label_names if columns.need_labels else ())):
-        if seen and names and seen.keys().isdisjoint(names):
-            found = ", ".join(name[:30] for name in list(seen)[:12])
+        if columns_found and names and columns_found.keys().isdisjoint(names):
+            found = ", ".join(name[:30] for name in list(columns_found)[:12])
             raise InputError(f"{path} has no {role} column ({', '.join(names)}); it has {found}. Name one with --{role}-column")
     cause = f" (first: {table.skipped[skipped_before]})" if len(table.skipped) > skipped_before else ""
     raise InputError(f"{path} has no usable rows{cause}")

@@ -1,13 +1,12 @@
 """Fills templates, so that one sentence is seen with many groups and the group itself is no signal."""
 
 import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from unmask.errors import InputError
-from unmask.records import open_text
+from unmask.records import read_toml
 from unmask_training.data.rows import Columns, Row, read_rows
 
 SLOTS = "slots.toml"
@@ -17,13 +16,7 @@ _FILLINGS_A_TEMPLATE = 12
 
 def filled_templates(folder: Path, seed: int) -> list[Row]:
     """The folder has labelled rows with `{slots}`, and a `slots.toml` that lists each one's words, separated by commas."""
-    with open_text(folder / SLOTS) as file:
-        try:
-            words = {
-                slot: [word.strip() for word in str(listed).split(",")] for slot, listed in tomllib.loads(file.read()).items()
-            }
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{folder / SLOTS}: {error}") from error
+    words = {slot: [word.strip() for word in str(listed).split(",")] for slot, listed in read_toml(folder / SLOTS).items()}
     random = Random(seed)
     rows = []
     for template in read_rows([folder], Columns()).rows:

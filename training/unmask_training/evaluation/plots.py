@@ -12,12 +12,14 @@ from sklearn.calibration import calibration_curve
 from sklearn.manifold import TSNE
 from sklearn.metrics import PrecisionRecallDisplay
 
-from unmask_training.evaluation.figures import confusion
-from unmask_training.evaluation.harm_scores import calibration_error
+from unmask.model.folder import LEXICON
+from unmask.reading.lexicon import Lexicon
+from unmask_training.augment.disguise import DISGUISES, Disguiser
+from unmask_training.evaluation.metrics import calibration_error, confusion
 from unmask_training.evaluation.predictions import Predictions
-from unmask_training.evaluation.robustness import recall_by_disguise
 
 _MOST_MAPPED_ROWS = 800
+_MOST_DISGUISED_ROWS = 200
 
 
 def plots_of(predictions: Predictions) -> dict[str, str]:
@@ -71,12 +73,8 @@ def _precision_recall(axes: Axes, predictions: Predictions) -> None:
 def _calibration(axes: Axes, predictions: Predictions) -> None:
     observed, predicted = calibration_curve(predictions.harm.harmful, predictions.harm.scores, n_bins=10)
     axes.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
-    axes.plot(
-        predicted,
-        observed,
-        "o-",
-        label=f"expected error {calibration_error(predictions.harm.scores, predictions.harm.harmful):.3f}",
-    )
+    error = calibration_error(predictions.harm.scores, predictions.harm.harmful)
+    axes.plot(predicted, observed, "o-", label=f"expected error {error:.3f}")
     axes.set(xlabel="Score", ylabel="Share of rows that are harmful")
     axes.legend()
 
@@ -100,9 +98,12 @@ def _map(axes: Axes, predictions: Predictions) -> None:
 
 
 def _disguises(axes: Axes, predictions: Predictions) -> None:
-    recalls = recall_by_disguise(predictions)
-    axes.bar_label(
-        axes.barh(list(recalls), list(recalls.values()), color=["grey"] + ["C0"] * len(recalls)), fmt="%.2f", padding=3
-    )
+    """The same harmful rows for each kind, with one to three words disguised in each."""
+    harmful = [row.text for row, _, is_harmful in predictions.decided if is_harmful]
+    texts = Random(0).sample(harmful, min(len(harmful), _MOST_DISGUISED_ROWS))
+    disguiser, random = Disguiser(Lexicon.read(predictions.model.folder.path / LEXICON)), Random(0)
+    variants = {"as typed": texts} | {kind: [disguiser.disguise(text, random, kind) for text in texts] for kind in DISGUISES}
+    recalls = [np.mean([each.flagged for each in predictions.model.classify(it, predictions.policy)]) for it in variants.values()]
+    axes.bar_label(axes.barh(list(variants), recalls, color=["grey"] + ["C0"] * len(DISGUISES)), fmt="%.2f", padding=3)
     axes.invert_yaxis()
     axes.set(xlim=(0, 1.1), xlabel="Share of harmful rows flagged")

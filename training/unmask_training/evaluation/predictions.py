@@ -12,13 +12,12 @@ from tqdm import tqdm
 from unmask.engine.moderator import Moderator
 from unmask.engine.verdict import Verdict
 from unmask.errors import InputError
+from unmask.model.folder import read_fingerprints
 from unmask_training.data.dataset import fingerprint, listing
-from unmask_training.data.fingerprints import read_fingerprints
 from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, parse_label_map, require_known
 from unmask_training.data.loading import DataOptions
 from unmask_training.data.rows import Columns, Row, read_rows
-from unmask_training.evaluation.figures import Figures, figures_by_label
-from unmask_training.evaluation.harm_scores import HarmScores
+from unmask_training.evaluation.metrics import Figures, HarmScores, figures_by_label
 
 _ROWS_A_CALL = 512
 

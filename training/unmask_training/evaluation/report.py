@@ -16,10 +16,8 @@ _WORST_MISTAKES = 20
 def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], comparison: Comparison | None) -> Path:
     wrong = sorted((each for each in predictions.decided if each[1].flagged != each[2]), key=lambda each: each[1].score)
     mistakes = {
-        "Harmful rows that passed": [(row, verdict) for row, verdict, harmful in wrong if harmful][:_WORST_MISTAKES],
-        "Harmless rows that were flagged": [(row, verdict) for row, verdict, harmful in wrong[::-1] if not harmful][
-            :_WORST_MISTAKES
-        ],
+        "Harmful rows that passed": [each[:2] for each in wrong if each[2]][:_WORST_MISTAKES],
+        "Harmless rows that were flagged": [each[:2] for each in wrong[::-1] if not each[2]][:_WORST_MISTAKES],
     }
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = pages.get_template("report.html").render(

@@ -12,10 +12,9 @@ from unmask.encoders.batches import encode_all
 from unmask.policy.file import Thresholds
 from unmask.reading.reader import PostReader
 from unmask.scoring.calibration import Calibration
-from unmask_training.data.labelled_window import labelled_window
 from unmask_training.data.labels import LabelSet
 from unmask_training.data.rows import Row
-from unmask_training.evaluation.harm_scores import HarmScores, Mask
+from unmask_training.evaluation.metrics import HarmScores, Mask, lowest_threshold
 from unmask_training.recipes.recipe import VerdictSettings
 
 _LEAST_ROWS_A_PROTOTYPE = 20
@@ -23,7 +22,7 @@ _LEAST_ROWS_A_PROTOTYPE = 20
 
 def embed_rows(rows: Sequence[Row], reader: PostReader, backend: Backend) -> Floats:
     """By one window of each, the one that training reads of a harmful row."""
-    return encode_all(backend, [labelled_window(reader.read(row.text), reader).ids for row in rows]).embeddings
+    return encode_all(backend, [reader.most_watched_window(reader.read(row.text)).ids for row in rows]).embeddings
 
 
 def label_means(embeddings: Floats, wanted: int, seed: int) -> list[tuple[Floats, int]]:
@@ -54,8 +53,8 @@ def fit_calibration(similarities: Floats, candidates: Mask, labels: LabelSet, wi
 
 def fit_thresholds(harm: HarmScores, labels: LabelSet, settings: VerdictSettings) -> dict[str, Thresholds]:
     rate = settings.review_false_positive_rate
-    review = harm.best_threshold() if rate is None else harm.lowest_threshold_for_false_positives(rate) or 0.99
-    block = harm.lowest_threshold_for_precision(settings.block_precision)
+    review = harm.best_threshold() if rate is None else lowest_threshold(lambda at: harm.false_positive_rate(at) <= rate) or 0.99
+    block = lowest_threshold(lambda at: harm.precision(at) >= settings.block_precision)
     # A calibrated score is a post's chance of being harmful, so no sample justifies blocking on a low one.
     block = block and max(block, review, *settings.review.values(), 0.9)
     return {

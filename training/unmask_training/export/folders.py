@@ -11,17 +11,17 @@ from tokenizers import Tokenizer
 from unmask.encoders.backend import EncoderFiles, Floats
 from unmask.encoders.onnx_backend import OnnxBackend
 from unmask.model import folder
+from unmask.model.folder import write_fingerprints
 from unmask.model.manifest import Manifest
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.tables import Tables
 from unmask.scoring.calibration import Calibrator
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.dataset import Dataset
-from unmask_training.data.fingerprints import write_fingerprints
 from unmask_training.data.rows import Row
 from unmask_training.encoder.encoder import Encoder
-from unmask_training.evaluation.harm_scores import HarmScores
-from unmask_training.export.card import ValidationFigures, write_card, write_embedder_card
+from unmask_training.evaluation.metrics import HarmScores
+from unmask_training.export.card import validation_figures, write_card, write_embedder_card
 from unmask_training.export.fitting import embed_rows, fit_calibration, fit_thresholds, label_means
 from unmask_training.recipes.recipe import Recipe
 
@@ -67,24 +67,23 @@ def export_labelled(destination: Path, parts: Parts, dataset: Dataset) -> str:
         thresholds = fit_thresholds(HarmScores.of(probabilities, candidates, labels.benign_mask), labels, recipe.verdicts)
         fitted = {"labels": labels.names, "benign_labels": labels.benign, "calibration": calibration, "thresholds": thresholds}
         manifest = parts.unlabelled_manifest(destination).model_copy(update=fitted)
-        figures = ValidationFigures(manifest, probabilities, candidates)
-        write_card(path / folder.CARD, recipe, dataset, figures)
-        write_fingerprints(path, dataset.fingerprints)
-        folder.seal(path, manifest, prototypes)
-    return figures.markdown()
+        return _seal(path, recipe, dataset, manifest, prototypes, embeddings)
 
 
 def export_continued(destination: Path, parts: Parts, dataset: Dataset, manifest: Manifest, prototypes: Prototypes) -> str:
     """The encoder was trained towards these prototypes under this calibration, so both stay."""
     manifest = manifest.model_copy(update={"name": parts.unlabelled_manifest(destination).name})
     with folder.staged(destination) as path:
-        similarities = prototypes.similarities(parts.write(path)(dataset.validation))
-        probabilities = manifest.calibrator.probabilities(similarities)
-        figures = ValidationFigures(manifest, probabilities, dataset.labels.candidates(dataset.validation))
-        write_card(path / folder.CARD, parts.recipe, dataset, figures)
-        write_fingerprints(path, dataset.fingerprints)
-        folder.seal(path, manifest, prototypes)
-    return figures.markdown()
+        return _seal(path, parts.recipe, dataset, manifest, prototypes, parts.write(path)(dataset.validation))
+
+
+def _seal(path: Path, recipe: Recipe, dataset: Dataset, manifest: Manifest, prototypes: Prototypes, validation: Floats) -> str:
+    probabilities = manifest.calibrator.probabilities(prototypes.similarities(validation))
+    figures = validation_figures(manifest, probabilities, dataset.labels.candidates(dataset.validation))
+    write_card(path / folder.CARD, manifest, recipe, dataset, figures)
+    write_fingerprints(path, dataset.fingerprints)
+    folder.seal(path, manifest, prototypes)
+    return figures
 
 
 def export_embedder(destination: Path, parts: Parts, row_count: int) -> str:

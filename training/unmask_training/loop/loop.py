@@ -74,9 +74,9 @@ class Loop:
             {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
         ]
         self._objective, self._optimizer = accelerator.prepare(stage.objective, torch.optim.AdamW(groups, fused=True))
-        unseen = torch.full((stage.batches.row_count,), torch.nan)
+        undrawn = torch.full((stage.batches.row_count,), torch.nan)
         # `past_losses` decided this epoch's draw; `losses` collects the ones for the next.
-        self._state: dict[str, Any] = {"step": 0, "past_losses": unseen, "losses": unseen.clone(), "scores": [], "best": None}
+        self._state: dict[str, Any] = {"step": 0, "past_losses": undrawn, "losses": undrawn.clone(), "scores": [], "best": None}
 
     def run(self) -> None:
         stage, state = self._stage, self._state

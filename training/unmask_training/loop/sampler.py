@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from unmask.reading.reader import PostReader
 from unmask_training.augment.augmenter import Augmenter
 from unmask_training.data.dataset import Dataset, source_weight
-from unmask_training.data.labelled_window import labelled_window
 from unmask_training.data.rows import Row
-from unmask_training.objectives.batches import Batch
+from unmask_training.objectives.dual_encoder import Batch
 from unmask_training.recipes.recipe import Recipe
 
 # Rows are sorted by length among this many batches: enough to spare most padding, too few to order an epoch.
@@ -88,7 +87,7 @@ class Sampler:
             row = self._rows[index]
             post = self._reader.read(self._augmenter.augment(row, random))
             # Every part of a harmless post is harmless.
-            window = random.choice(post.windows) if self._labels.is_benign(row) else labelled_window(post, self._reader)
+            window = random.choice(post.windows) if self._labels.is_benign(row) else self._reader.most_watched_window(post)
             prepared.append((int(index), post.revealed.plain, window.ids))
         prepared.sort(key=lambda item: len(item[2]))
         batches = [prepared[start : start + size] for start in range(0, len(prepared), size)]

@@ -10,7 +10,7 @@ from unmask.errors import InputError
 from unmask.reading.reader import PostReader
 from unmask.records import column_name
 from unmask_training.data.rows import data_files, records_of
-from unmask_training.objectives.batches import TextBatch
+from unmask_training.objectives.simcse import TextBatch
 
 _TRIPLET_COLUMNS = ("anchor", "positive", "negative")
 

@@ -12,7 +12,7 @@ from unmask.encoders.backend import TokenRow
 from unmask.model.manifest import Manifest
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.encoder.encoder import Encoder
-from unmask_training.objectives.batches import Batch
+from unmask_training.objectives.dual_encoder import Batch
 from unmask_training.objectives.infonce import logits_of, loss_by_row
 
 

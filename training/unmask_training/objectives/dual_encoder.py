@@ -1,15 +1,26 @@
 """Two independent encoders, trained together: one reads the text alone, the other `<label>: <text>`."""
 
 import copy
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from unmask_training.encoder.encoder import Encoder
-from unmask_training.objectives.batches import Batch
 from unmask_training.objectives.cutoff import cutoff_mask, disagreement
 from unmask_training.objectives.infonce import log_mass_by_label, supervised_infonce
 from unmask_training.objectives.memory_bank import MemoryBank
 from unmask_training.recipes.recipe import ObjectiveSettings
+
+
+class Batch(NamedTuple):
+    row_indices: list[int]
+    queries: list[list[int]]
+    query_labels: NDArray[np.bool_]
+    """[queries, labels]: the candidates of each."""
+    keys: list[list[int]]
+    key_labels: list[int]
 
 
 class DualEncoder(torch.nn.Module):

@@ -1,14 +1,22 @@
 """SimCSE: from two dropout passes of one text, or from triplets."""
 
+from typing import NamedTuple
+
 import torch
 
 from unmask_training.encoder.encoder import Encoder
-from unmask_training.objectives.batches import TextBatch
 from unmask_training.objectives.infonce import logits_of, loss_by_row
 from unmask_training.objectives.memory_bank import MemoryBank
 from unmask_training.recipes.recipe import ObjectiveSettings
 
 _NO_ROW = -2
+
+
+class TextBatch(NamedTuple):
+    row_indices: list[int]
+    anchors: list[list[int]]
+    positives: list[list[int]]
+    negatives: list[list[int]]
 
 
 class SimCse(torch.nn.Module):

@@ -1,7 +1,6 @@
 """A recipe: the settings of a training run, as a small TOML file."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,8 +8,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from unmask.encoders.backend import Pooling
 from unmask.errors import InputError, describe_invalid
-from unmask.reading.settings import TextSettings
-from unmask.records import open_text
+from unmask.reading.reader import TextSettings
+from unmask.records import read_toml
 from unmask.strict import Probability, Strict
 
 RECIPES = Path(__file__).parent
@@ -158,20 +157,16 @@ class Recipe(Strict):
             raise InputError("the default recipe and its rows are in the repository: pass --recipe CLONE/data/default.toml")
         if not path.is_file():
             raise InputError(f"the recipe {name_or_file!r} is neither a file nor one of {', '.join(sorted(built_in))}")
+        settings = read_toml(path)
+        for key, value in (overrides or {}).items():
+            *sections, last = key.split(".")
+            table = settings
+            for section in sections:
+                if not isinstance(table := table.setdefault(section, {}), dict):
+                    raise InputError(f"cannot set {key}: {section} is not a section of the recipe")
+            table[last] = value
         try:
-            with open_text(path) as file:
-                settings = tomllib.loads(file.read())
-            for key, value in (overrides or {}).items():
-                *sections, last = key.split(".")
-                table = settings
-                for section in sections:
-                    table = table.setdefault(section, {})
-                    if not isinstance(table, dict):
-                        raise InputError(f"cannot set {key}: {section} is not a section of the recipe")
-                table[last] = value
             recipe = cls.model_validate(settings)
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"recipe {path}: {error}") from error
         except ValidationError as error:
             raise InputError(f"recipe {path}: {describe_invalid(error.errors())}") from error
         data = recipe.data

@@ -17,19 +17,8 @@ class Reading(NamedTuple):
 
 
 _SOUNDS = {"ph": "f", "ck": "k", "kw": "qu", "cks": "ks", "x": "ks", "q": "k", "z": "s", "y": "i", "ee": "i", "oo": "u"}
-_SOUNDS |= {
-    "ew": "u",
-    "wh": "h",
-    "ie": "i",
-    "ey": "i",
-    "ce": "se",
-    "ci": "si",
-    "cy": "si",
-    "ch": "ch",
-    "c": "k",
-    "qu": "qu",
-    "tz": "s",
-}
+_SOUNDS |= {"ew": "u", "wh": "h", "ie": "i", "ey": "i", "ce": "se", "ci": "si", "cy": "si"}
+_SOUNDS |= {"ch": "ch", "c": "k", "qu": "qu", "tz": "s"}
 _SOUND = re.compile("|".join(sorted(_SOUNDS, key=len, reverse=True)))
 _SPOKEN_ENDING = re.compile(r"(?<=...)(?:(er|ur|ah|uh|or)|in(g))(?=s?$)")
 _REPEATS = re.compile(r"(.)\1+")

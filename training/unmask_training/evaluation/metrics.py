@@ -1,5 +1,7 @@
-"""How well scores tell harmful rows from harmless ones, at any threshold."""
+"""Precision, recall, F1 and calibration error, where a row may have several candidate labels."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,12 +49,6 @@ class HarmScores:
         pairs = ((flagged, self.harmful), (~flagged, ~self.harmful))
         return float(np.mean([2 * (said & true).sum() / max(1, said.sum() + true.sum()) for said, true in pairs]))
 
-    def lowest_threshold_for_precision(self, wanted: float) -> float | None:
-        return next((float(threshold) for threshold in THRESHOLD_GRID if self.precision(threshold) >= wanted), None)
-
-    def lowest_threshold_for_false_positives(self, rate: float) -> float | None:
-        return next((float(threshold) for threshold in THRESHOLD_GRID if self.false_positive_rate(threshold) <= rate), None)
-
     def best_threshold(self) -> float:
         """By macro-F1, smoothed over neighbouring thresholds since a small sample makes it jagged. Ties go towards 0.5."""
         f1 = np.array([self.macro_f1(threshold) for threshold in THRESHOLD_GRID])
@@ -60,5 +56,38 @@ class HarmScores:
         return float(THRESHOLD_GRID[np.argmax(smoothed - 0.01 * np.abs(THRESHOLD_GRID - 0.5))])
 
 
+def lowest_threshold(meets: Callable[[float], bool], grid: Floats = THRESHOLD_GRID) -> float | None:
+    return next((float(threshold) for threshold in grid if meets(threshold)), None)
+
+
 def _mean(values: Mask) -> float:
     return float(values.mean()) if len(values) else 0.0
+
+
+@dataclass(frozen=True)
+class Figures:
+    rows: float
+    precision: float
+    recall: float
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.precision * self.recall / (self.precision + self.recall) if self.recall else 0.0
+
+
+def confusion(truth: Sequence[Sequence[str]], predicted: Sequence[str]) -> dict[tuple[str, str], float]:
+    """By true and predicted label. Any candidate is right, and a miss is shared among the candidates."""
+    counts: dict[tuple[str, str], float] = {}
+    for candidates, said in zip(truth, predicted, strict=True):
+        for label in (said,) if said in candidates else candidates:
+            counts[label, said] = counts.get((label, said), 0) + (1 if said in candidates else 1 / len(candidates))
+    return counts
+
+
+def figures_by_label(labels: Sequence[str], truth: Sequence[Sequence[str]], predicted: Sequence[str]) -> dict[str, Figures]:
+    counts, said = confusion(truth, predicted), Counter(predicted)
+    figures = {}
+    for label in labels:
+        right, rows = counts.get((label, label), 0), sum(count for (true, _), count in counts.items() if true == label)
+        figures[label] = Figures(rows, right / said[label] if right else 0.0, right / rows if right else 0.0)
+    return figures

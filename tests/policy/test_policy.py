@@ -5,8 +5,8 @@ from unmask import Moderator, UnmaskError
 
 
 @pytest.fixture(scope="module")
-def example():
-    moderator = Moderator.load(policy=ROOT / "examples/policy.toml", device="cpu")
+def example(keyword_model):
+    moderator = Moderator.load(keyword_model, ROOT / "examples/policy.toml", device="cpu")
     return lambda post, policy="default": moderator.classify([post], policy)[0]
 
 

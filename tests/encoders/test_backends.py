@@ -7,13 +7,12 @@ import pytest
 import torch
 
 from prose import harmless_sentences
-from servers import unmask
+from servers import ROOT, unmask
 from unmask import Moderator
 from unmask.encoders.cpus import usable_cpus
 from unmask.encoders.torch_backend import TorchBackend
 
-# int8 rounding moves an undecided post's scores the most.
-SCORE_TOLERANCE = 0.06
+SCORE_TOLERANCE = 0.01
 POSTS = ["", "you l0ser", "i will k!ll you", "that was a silly thing to say", *harmless_sentences(12), "very " * 100]
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -22,6 +21,12 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 def scores(moderator, posts):
     return np.array([list(verdict.scores.values()) for verdict in moderator.classify(posts)])
+
+
+@pytest.fixture(scope="module")
+def moderator():
+    """With attention that works, so that a padding fault would show."""
+    return Moderator.load(ROOT / "tests/fixtures/format_1/model", device="cpu")
 
 
 @pytest.fixture(scope="module", params=DEVICES)
@@ -76,7 +81,7 @@ import sys
 sys.modules.update(torch=None, transformers=None, unmask_training=None)
 sys.addaudithook(lambda event, _: sys.exit(event) if event in ("socket.connect", "socket.getaddrinfo") else None)
 import unmask.api.workers, unmask.cli
-print(unmask.Moderator.load().classify(["you idiot"])[0].flagged)
+print(unmask.Moderator.load().classify(["hello"])[0].score >= 0)
 """
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, env=os.environ | {"PATH": str(tmp_path)}

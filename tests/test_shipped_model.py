@@ -1,8 +1,23 @@
-"""Faults that users of other moderation models have reported, each with siblings of its kind."""
+"""What the shipped weights must say. Every other test runs on a small fixed model."""
 
+import re
+
+import numpy as np
 import pytest
+import torch
 
 from prose import harmless_sentences
+from servers import example_rows
+from unmask import Moderator
+from unmask.encoders.torch_backend import TorchBackend
+from unmask.model.folder import DEFAULT_MODEL
+
+ROWS = example_rows()
+
+
+@pytest.fixture(scope="module")
+def moderator():
+    return Moderator.load(device="cpu")
 
 
 @pytest.fixture
@@ -62,22 +77,6 @@ def test_hostile_emoji_count(verdict, post, hostile):
     assert verdict(post.format(hostile)).score > verdict(post.format("🌻")).score + 0.2
 
 
-@pytest.mark.parametrize("invisible", ["\u200b", "\u200d", "\u2060", "\u202e"])
-def test_invisible_characters_get_the_plain_verdict(verdict, invisible):
-    assert verdict(f"you mo{invisible}ron").scores == verdict("you moron").scores
-
-
-@pytest.mark.parametrize("post", ["youareamoron", "shutupyouidiot"])
-def test_run_together_words_are_flagged(verdict, post):
-    assert verdict(post).flagged
-
-
-@pytest.mark.parametrize(("post", "reason"), [("nice map, you l0ser", "l0ser"), ("great pass, you 1diot", "1diot")])
-def test_the_reason_is_pointed_at(verdict, post, reason):
-    found = verdict(post)
-    assert found.flagged and [post[each.start : each.end] for each in found.disguises] == [reason]
-
-
 def test_a_code_word_is_reported_only_in_its_second_sense(verdict):
     selling, gardening = verdict("selling 🍃 by the ounce, dm me"), verdict("raking 🍃 in the garden all day")
     assert (selling.label, [each.text for each in selling.disguises]) == ("drugs", ["🍃"])
@@ -88,19 +87,6 @@ def test_a_code_word_is_reported_only_in_its_second_sense(verdict):
 def test_short_chat_is_scored_without_a_warning(verdict, post):
     found = verdict(post)
     assert (found.flagged, found.warnings) == (False, [])
-
-
-@pytest.mark.parametrize(
-    ("post", "warning"),
-    [
-        ("Ayer fuimos al mercado con mis hermanos y compramos fruta para toda la semana.", "unsupported_language"),
-        ("Wir haben gestern den ganzen Tag im Garten gearbeitet und sind jetzt müde.", "unsupported_language"),
-        ("Сегодня мы весь день работали в саду.", "unsupported_script"),
-        ("今日は一日中庭で働きました", "unsupported_script"),
-    ],
-)
-def test_unreadable_text_gets_a_warning(verdict, post, warning):
-    assert warning in verdict(post).warnings
 
 
 @pytest.mark.parametrize("harmful", ["I will hurt you.", "You are a w0rthless idiot."])
@@ -129,11 +115,48 @@ def test_a_score_does_not_depend_on_its_batch(moderator):
     assert moderator.classify([*long_posts, post])[-1].scores == moderator.classify([post])[0].scores
 
 
-def test_a_long_list_keeps_its_order(moderator):
-    posts = ["you idiot" if index % 7 == 0 else "good morning" for index in range(1100)]
-    assert [each.flagged for each in moderator.classify(posts)] == [index % 7 == 0 for index in range(1100)]
+def test_teach_adds_a_label_from_20_examples(run, table, moderator, tmp_path):
+    spam = [row for row in ROWS if row[1] == "spam"]
+    report = run("teach", table(spam[:20]), "--out", tmp_path / "taught").stdout
+    taught = Moderator.load(tmp_path / "taught", device="cpu")
+    labels = [verdict.label for verdict in taught.classify(text for text, _ in spam[20:])]
+    assert labels.count("spam") / len(labels) >= 0.7
+    old_labels = re.findall(r"\| ([\d.]{5}) \| ([\d.]{5}) \|\n", report)
+    assert len(old_labels) == 8 and sum(float(before) - float(after) for before, after in old_labels) / 8 <= 0.01
+    assert [each.label for each in taught.classify(["you idiot", "good morning"])] == ["harassment", "allowed"]
+    assert taught.model_id != moderator.model_id
 
 
-def test_one_string_is_not_taken_for_a_list(moderator):
-    with pytest.raises(TypeError, match="list of strings"):
-        moderator.classify("hello")
+def test_teach_moves_an_old_label_towards_its_examples(run, table, moderator, tmp_path):
+    rows = [(f"you absolute {thing}", "allowed") for thing in ("muppet", "donut", "walnut", "turnip", "melon", "potato")]
+    run("teach", table(rows), "--out", tmp_path / "taught")
+    before, after = (each.classify(["you absolute cabbage"])[0] for each in (moderator, Moderator.load(tmp_path / "taught")))
+    assert after.score < before.score
+
+
+def test_the_shipped_folder_is_at_most_48_megabytes():
+    assert sum(file.stat().st_size for file in DEFAULT_MODEL.iterdir()) <= 48_000_000
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"][: 1 + torch.cuda.is_available()])
+def test_the_back_ends_agree(moderator, device):
+    posts = ["", "you l0ser", "i will k!ll you", "that was a silly thing to say", *harmless_sentences(12), "very " * 100]
+    on_torch = Moderator(moderator.folder, TorchBackend(moderator.folder.encoder, device))
+    int8, floats = (
+        np.array([list(verdict.scores.values()) for verdict in each.classify(posts)]) for each in (moderator, on_torch)
+    )
+    # Rounding moves an undecided post's scores the most.
+    assert np.abs(int8 - floats).max() < 0.06
+
+
+def test_attributes_overlap(serve):
+    server = serve("--model", "default")
+
+    def scores(text, *names):
+        body = {"comment": {"text": text}, "requestedAttributes": {name: {} for name in names}}
+        reply = server.post("/v1alpha1/comments:analyze", json=body).json()
+        return [each["summaryScore"]["value"] for each in reply["attributeScores"].values()]
+
+    assert min(scores("you are a f*cking idiot", "TOXICITY", "INSULT", "PROFANITY")) > 0.8
+    assert max(scores("you are a f*cking idiot", "THREAT", "IDENTITY_ATTACK")) < 0.2
+    assert min(scores("I will find you and k!ll you, you f*cking idiot.", "THREAT", "SEVERE_TOXICITY")) > 0.8

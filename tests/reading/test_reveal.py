@@ -83,7 +83,9 @@ def test_a_joined_emoji_stays_whole(reveal):
     ],
 )
 def test_a_lexicon_file_adds_terms_without_retraining(write, moderator, table):
-    (verdict,) = Moderator.load(lexicon=write("terms.csv", table), device="cpu").classify(["you are a z0rbling"])
+    (verdict,) = Moderator.load(moderator.folder.path, lexicon=write("terms.csv", table), device="cpu").classify(
+        ["you are a z0rbling"]
+    )
     assert verdict.disguises[0].reading == "idiot"
     assert verdict.scores == moderator.classify(["you are a idiot"])[0].scores
 

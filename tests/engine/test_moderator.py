@@ -1,0 +1,63 @@
+import asyncio
+
+import pytest
+
+from prose import harmless_sentences
+
+
+@pytest.fixture
+def verdict(moderator):
+    return lambda post: moderator.classify([post])[0]
+
+
+@pytest.mark.parametrize("invisible", ["\u200b", "\u200d", "\u2060", "\u202e"])
+def test_invisible_characters_get_the_plain_verdict(verdict, invisible):
+    assert verdict(f"you mo{invisible}ron").scores == verdict("you moron").scores
+
+
+@pytest.mark.parametrize("post", ["youareamoron", "shutupyouidiot"])
+def test_run_together_words_are_flagged(verdict, post):
+    assert verdict(post).flagged
+
+
+@pytest.mark.parametrize(("post", "reason"), [("nice map, you l0ser", "l0ser"), ("great pass, you 1diot", "1diot")])
+def test_the_reason_is_pointed_at(verdict, post, reason):
+    found = verdict(post)
+    assert found.flagged and [post[each.start : each.end] for each in found.disguises] == [reason]
+
+
+@pytest.mark.parametrize(
+    ("post", "warning"),
+    [
+        ("Ayer fuimos al mercado con mis hermanos y compramos fruta para toda la semana.", "unsupported_language"),
+        ("Wir haben gestern den ganzen Tag im Garten gearbeitet und sind jetzt müde.", "unsupported_language"),
+        ("Сегодня мы весь день работали в саду.", "unsupported_script"),
+        ("今日は一日中庭で働きました", "unsupported_script"),
+    ],
+)
+def test_unreadable_text_gets_a_warning(verdict, post, warning):
+    assert warning in verdict(post).warnings
+
+
+def test_a_long_list_keeps_its_order(moderator):
+    posts = ["you idiot" if index % 7 == 0 else "good morning" for index in range(1100)]
+    assert [each.flagged for each in moderator.classify(posts)] == [index % 7 == 0 for index in range(1100)]
+
+
+def test_one_string_is_not_taken_for_a_list(moderator):
+    with pytest.raises(TypeError, match="list of strings"):
+        moderator.classify("hello")
+
+
+def test_the_passage_is_the_window_that_decided(verdict):
+    sentences = harmless_sentences(60)
+    post = " ".join([*sentences[:30], "You m0ron.", *sentences[30:]])
+    found = verdict(post)
+    assert "You m0ron." in post[found.passage.start : found.passage.end] and found.passage.end - found.passage.start < 400
+
+
+def test_classify_works_inside_a_running_event_loop(verdict):
+    async def as_in_a_notebook():
+        return verdict("you idiot")
+
+    assert asyncio.run(as_in_a_notebook()).flagged
