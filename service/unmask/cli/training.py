@@ -84,8 +84,6 @@ def train(
         raise InputError("--from brings its own encoder, so it cannot go with --encoder or --pooling")
     keys = {"encoder.name": "encoder", "encoder.pooling": "pooling", "loop.epochs": "epochs", "seed": "seed"}
     overrides = dict(map(_setting, flags["settings"])) | {key: flags[at] for key, at in keys.items() if flags[at] is not None}
-        key: flags[flag] for key, flag in keys.items() if flags[flag] is not None
-    }
     loaded = Recipe.load(recipe or ("continued" if base else "standard"), overrides)
     run(Job(data, out, loaded, data_options, model_path(base) if base else None, resume))
 
