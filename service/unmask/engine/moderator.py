@@ -61,13 +61,13 @@ class Moderator:
         with runner.deciding():
             return self.conclude(policy, posts, cosines)
 
-    def conclude(self, judge: Policy, posts: Sequence[Post], cosines: Floats) -> list[Assessment]:
+    def conclude(self, policy: Policy, posts: Sequence[Post], cosines: Floats) -> list[Assessment]:
         """The steps after the encoder. `cosines` has a row for each window of the posts."""
         assert self._scorer
         assessments = []
         for post, own_cosines in zip(posts, _by_post(posts, cosines), strict=True):
             windows = self._scorer.score(own_cosines)
-            verdict = verdict_of(post, decide(judge, post, windows), judge)
+            verdict = verdict_of(post, decide(policy, post, windows), policy)
             assessments.append(Assessment(post, [window.probabilities for window in windows], verdict))
         return assessments
 

@@ -29,7 +29,7 @@ class TextSettings(Strict):
     """Counting the start and end markers."""
     overlap_tokens: int = Field(12, ge=1)
     sentences_too: bool = False
-    """Judge each sentence of a long post alone as well."""
+    """Score each sentence of a long post alone as well."""
 
     @model_validator(mode="after")
     def _windows_advance(self) -> Self:

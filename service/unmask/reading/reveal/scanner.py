@@ -115,7 +115,7 @@ class Scanner:
                 spans.append((start - 1, end))
             if any(self._add_reading(*span, doubtful=hashtag, watched_only=index > 0) for index, span in enumerate(spans)):
                 return
-        elif core == "@$$" and self._add_reading(start, end):
+        elif core and not core.strip("@$") and self._add_reading(start, end, watched_only=True):
             return
         if core.isalnum() or (len(core) == 1 and not EMOJI.match(core) and core != GHOST):
             self._tokens.append(Token(start, end, core.lower()))

@@ -98,8 +98,8 @@ class SymbolReader:
         whole = self._vocabulary.match(slots)
         words = [whole] if whole else self._vocabulary.split(characters.translate(FIRST_LETTERS))
         if self._watched.isdisjoint(words):
-            telling = [word for word in words if len(word) >= 4 and self._vocabulary.zipf(word) >= 3.5]
-            return words if telling and "*" not in characters else []
+            distinctive = [word for word in words if len(word) >= 4 and self._vocabulary.zipf(word) >= 3.5]
+            return words if distinctive and "*" not in characters else []
         return words
 
     def _masked(self, word: str) -> Reading | None:
