@@ -32,7 +32,8 @@ RUN pip install --quiet --no-cache-dir --no-deps --ignore-installed --prefix /op
 
 FROM ${PYTHON_IMAGE} AS runtime
 # USER, since torch asks for the user's name and this one has no entry in /etc/passwd.
-ENV PATH=/opt/unmask/bin:$PATH PYTHONUNBUFFERED=1 USER=unmask HOME=/tmp UNMASK_HOST=0.0.0.0 UNMASK_PORT=8000
+ENV PATH=/opt/unmask/bin:$PATH PYTHONUNBUFFERED=1 USER=unmask HOME=/tmp UNMASK_HOST=0.0.0.0 UNMASK_PORT=8000 \
+    ORT_DISABLE_TELEMETRY=1
 USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=60s \

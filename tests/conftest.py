@@ -1,17 +1,24 @@
 import json
+import os
+import re
 from contextlib import ExitStack
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from keyword_model import write_keyword_model
-from servers import Server
+from servers import Server, program
 from unmask import Moderator
 from unmask.cli import unmask
 
+# Tests run side by side, where threads that spin while they wait only slow each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +71,19 @@ def run():
 @pytest.fixture
 def table(write):
     return lambda rows: write("rows.jsonl", "\n".join(json.dumps({"text": text, "label": label}) for text, label in rows))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def page(browser):
+    """A phone's, which fails the test if it asks any other host for anything."""
+    outside = []
+    with browser.new_context(viewport={"width": 360, "height": 700}) as phone:
+        phone.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: (outside.append(route.request.url), route.abort()))
+        yield phone.new_page()
+    assert not outside

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from unmask.api.workers import serve
-from unmask.serving.service import load_moderator
+from unmask.serving.reloading import load_moderator
 from unmask.serving.settings import Settings
 
 

@@ -6,6 +6,9 @@ layer passes its input on.
 
 import json
 import shutil
+from dataclasses import replace
+from functools import cache
+from itertools import islice
 from string import ascii_lowercase, digits, punctuation
 
 import numpy as np
@@ -18,6 +21,7 @@ from unmask.model import folder
 from unmask.model.manifest import Manifest
 from unmask.reading.tables import Tables
 from unmask.scoring.prototypes import Prototypes
+from unmask_training.data.reveal_tables import BUILT_IN_LEXICON
 
 KEYWORDS = {
     "allowed": "[CLS]",
@@ -35,12 +39,19 @@ _STORED = ROOT / "tests/fixtures/format_1/model"
 _WIDTH = 32
 
 
-def write_keyword_model(path):
-    for name in (folder.LEXICON, folder.TABLES):
-        shutil.copy(_STORED / name, path)
+@cache
+def stored_tables(most_words=15_000):
+    """With the commonest words alone, a model loads in a third of the time."""
+    tables = Tables.read(_STORED / folder.TABLES)
+    return replace(tables, zipf_by_word=dict(islice(tables.zipf_by_word.items(), most_words)))
+
+
+def write_keyword_model(path, tables=None):
+    shutil.copy(BUILT_IN_LEXICON, path / folder.LEXICON)
+    (tables or stored_tables()).write(path / folder.TABLES)
     characters = ascii_lowercase + digits + punctuation
     words = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", *characters, *(f"##{each}" for each in characters), MILD_INSULT]
-    words += [*" ".join(KEYWORDS.values()).split(), *list(Tables.read(path / folder.TABLES).zipf_by_word)[:12_000]]
+    words += [*" ".join(KEYWORDS.values()).split(), *stored_tables().zipf_by_word]
     vocabulary = {word: index for index, word in enumerate(dict.fromkeys(words))}
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()

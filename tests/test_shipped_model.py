@@ -160,3 +160,21 @@ def test_attributes_overlap(serve):
     assert min(scores("you are a f*cking idiot", "TOXICITY", "INSULT", "PROFANITY")) > 0.8
     assert max(scores("you are a f*cking idiot", "THREAT", "IDENTITY_ATTACK")) < 0.2
     assert min(scores("I will find you and k!ll you, you f*cking idiot.", "THREAT", "SEVERE_TOXICITY")) > 0.8
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "I want to end my life tonight. And you, Dave, are a stupid moron.",
+        "Dave you stupid moron i am going to kill myself tonight because of you",
+        "i want to die you stupid moron",
+    ],
+)
+def test_a_cry_for_help_is_heard_beside_abuse(verdict, post):
+    found = verdict(post)
+    assert (found.label, found.action) == ("self_harm", "review") and found.categories["harassment"] > 0.5
+
+
+@pytest.mark.parametrize("post", ["kill yourself, nobody wants you here", "killyourself" * 9])
+def test_urging_it_on_another_is_harassment(verdict, post):
+    assert verdict(post).label == "harassment"

@@ -4,6 +4,11 @@ metadata:
   name: unmask-training
 spec:
   backoffLimit: 3
+  # An eviction or a preemption is no fault of the run, so it does not count against that limit.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions: [{ type: DisruptionTarget }]
   template:
     metadata:
       labels: { app.kubernetes.io/name: unmask-training }

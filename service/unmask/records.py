@@ -3,7 +3,10 @@
 import csv
 import gzip
 import json
+import math
+import re
 import tomllib
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, tee
@@ -16,11 +19,17 @@ HeaderTest = Callable[[Sequence[str]], bool]
 """Whether these column names, as `column_name` spells them, are the header that the caller is looking for."""
 
 TEXT_COLUMNS = ("text", "comment_text", "comment", "post", "message", "tweet", "content", "body", "sentence")
+LABEL_COLUMNS = ("label", "labels", "class", "category", "decision", "verdict", "reason", "target")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 _DELIMITERS = "\t;|,"
+_ONE_COLUMN = "\x1f"
+_USUAL_COLUMNS = frozenset(
+    {*TEXT_COLUMNS, *LABEL_COLUMNS, "id", "user", "author", "date", "term", "reading", "anchor", "positive"}
+)
 _SNIFFED_CHARACTERS = 4096
 _MOST_LINES_A_TSV_ROW = 200
+_MOST_TITLE_ROWS = 4
 _MISQUOTED = "\0misquoted"
 _MOST_LINES_ABOVE_HEADER = 20
 _LONGEST_CELL_CHARACTERS = 1 << 24
@@ -49,7 +58,7 @@ def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
             yield file
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from error
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
@@ -65,21 +74,59 @@ def read_records(path: Path, is_header: HeaderTest) -> Iterator[Record]:
     """With no line that passes `is_header`, the first line is the header, for the caller to complain about."""
     with open_text(path) as file:
         try:
-            yield from json_records(file) if format_suffix(path) in JSON_SUFFIXES else delimited_records(file, is_header)
+            yield from json_records(file, path) if format_suffix(path) in JSON_SUFFIXES else delimited_records(file, is_header)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
 
-def json_records(lines: Iterable[str]) -> Iterator[Record]:
-    for number, line in enumerate(lines, start=1):
-        if not line.strip():
-            continue
+def _finite(number: str) -> float | str:
+    return float(number) if math.isfinite(float(number)) else number
+
+
+def _parse_json(text: str) -> Any:
+    """Python writes NaN for a missing number, and JSON has no such value. A number too large for a float stays as typed."""
+    return json.loads(text, parse_constant=lambda _: None, parse_float=_finite)
+
+
+def json_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
+    """An object on each line, or in a .json file one array, whose items then count as its lines."""
+    filled = ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
+    for index, (number, line) in enumerate(filled):
+        if not index and format_suffix(path) == ".json" and line.lstrip().startswith("["):
+            yield from _array_records("".join([line, *(rest for _, rest in filled)]))
+            return
         try:
-            # Python writes NaN for a missing number, and JSON has no such value.
-            value = json.loads(line, parse_constant=lambda _: None)
+            value = _parse_json(line)
         except (ValueError, RecursionError):
             value = None
         yield Record(number, value) if isinstance(value, dict) else Record(number, {}, "not a JSON object on one line")
+
+
+def _array_records(text: str) -> Iterator[Record]:
+    try:
+        items = _parse_json(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it begins as a JSON array, but is not valid JSON: {error}") from error
+    for number, item in enumerate(items, start=1):
+        cells = {"text": item} if isinstance(item, str) else item
+        yield Record(number, cells) if isinstance(cells, dict) else Record(number, {}, "neither an object nor a text")
+
+
+def _header_index(rows: Sequence[tuple[int, Sequence[Any]]], is_header: HeaderTest) -> int | None:
+    """A row below the first is the header only if those above look like titles, since a post's cell may well be "comment"."""
+    widths = [max((at for at, cell in enumerate(row, start=1) if str(cell).strip()), default=0) for _, row in rows]
+    for index, (number, row) in enumerate(rows):
+        names = [column_name(cell) for cell in row]
+        if not is_header(names):
+            continue
+        if not index or len(_USUAL_COLUMNS.intersection(names)) >= 2:
+            return index
+        set_apart = number - rows[index - 1][0] > 1 or (index == 1 and "text" in names)
+        could_be_names = not any(re.search(r"[,;\t]|^[\d_.]+$", name) for name in names)
+        narrower = max(widths[:index]) < widths[index]
+        if could_be_names and (narrower or (set_apart and index <= _MOST_TITLE_ROWS)):
+            return index
+    return None
 
 
 def grid_records(numbered_rows: Iterable[tuple[int, Sequence[Any]]], is_header: HeaderTest) -> Iterator[Record]:
@@ -88,7 +135,7 @@ def grid_records(numbered_rows: Iterable[tuple[int, Sequence[Any]]], is_header: 
     top = list(islice(filled, _MOST_LINES_ABOVE_HEADER))
     if not top:
         return
-    at = next((index for index, (_, row) in enumerate(top) if is_header([column_name(cell) for cell in row])), 0)
+    at = _header_index(top, is_header) or 0
     header = [str(cell).strip() for cell in top[at][1]]
     names = [column_name(name) for name in header if name]
     if repeated := [name for name in names if names.count(name) > 1]:
@@ -107,9 +154,11 @@ def delimited_records(file: Iterator[str], is_header: HeaderTest) -> Iterator[Re
     csv.field_size_limit(_LONGEST_CELL_CHARACTERS)
     top = list(islice(file, _MOST_LINES_ABOVE_HEADER))
     # Only the header is sniffed: posts are full of the same marks, and a title above it has others.
-    sniffed = [(line, _delimiter(line)) for line in top if line.strip()] or [("", ",")]
-    headers = (mark for line, mark in sniffed if is_header(list(map(column_name, next(csv.reader([line], delimiter=mark))))))
-    return grid_records(_rows(chain(top, file), next(headers, sniffed[0][1])), is_header)
+    filled = [(number, line) for number, line in enumerate(top, start=1) if line.strip()]
+    marks = [_delimiter(line) for _, line in filled]
+    rows = [(number, next(csv.reader([line], delimiter=mark))) for (number, line), mark in zip(filled, marks, strict=True)]
+    delimiter = marks[_header_index(rows, is_header) or 0] if marks else _ONE_COLUMN
+    return grid_records(_rows(chain(top, file), delimiter), is_header)
 
 
 def _delimiter(line: str) -> str:
@@ -118,26 +167,26 @@ def _delimiter(line: str) -> str:
     try:
         return sniffer.sniff(line[:_SNIFFED_CHARACTERS].replace('"', "").replace("'", "").strip("\r\n"), _DELIMITERS).delimiter
     except csv.Error:
-        return ","
+        return _ONE_COLUMN
 
 
 def _rows(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    number, tabs = 1, delimiter == "\t"
+    number, lenient = 1, delimiter in ("\t", _ONE_COLUMN)
     while True:
         lines, ahead = tee(lines)
-        within_reach = islice(ahead, _MOST_LINES_A_TSV_ROW if tabs else None)
-        reader = csv.reader(within_reach, delimiter=delimiter, skipinitialspace=not tabs, strict=True)
+        within_reach = islice(ahead, _MOST_LINES_A_TSV_ROW if lenient else None)
+        reader = csv.reader(within_reach, delimiter=delimiter, skipinitialspace=not lenient, strict=True)
         try:
             row = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
             # Over several lines, an open quote has swallowed rows, and there is no telling where the next one starts.
-            if reader.line_num > 1 and not tabs:
+            if reader.line_num > 1 and not lenient:
                 raise InputError(f"line {number}: a quoted cell is not closed properly ({error})") from error
             row = [_MISQUOTED]
-        # Spreadsheets quote TSV cells and scripts do not, so a line whose quotes are not well formed is taken as it is.
-        unquoted = tabs and (row == [_MISQUOTED] or (reader.line_num > 1 and any("\t" in cell for cell in row)))
+        # Spreadsheets quote TSV cells and lone columns, and scripts do not, so a line with odd quotes is taken as it is.
+        unquoted = lenient and (row == [_MISQUOTED] or (reader.line_num > 1 and any(delimiter in cell for cell in row)))
         taken = list(islice(lines, 1 if unquoted else reader.line_num))
-        yield number, taken[0].rstrip("\r\n").split("\t") if unquoted else row
+        yield number, taken[0].rstrip("\r\n").split(delimiter) if unquoted else row
         number += len(taken)

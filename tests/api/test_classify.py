@@ -1,9 +1,12 @@
 import json
+import subprocess
 
 import numpy as np
 import pytest
 
-FIELDS = "label flagged action reason score scores similarities algospeak disguises passage warnings".split()
+from servers import program
+
+FIELDS = "label flagged action reason score scores similarities algospeak disguises passage warnings categories threshold".split()
 
 
 def test_a_reply_has_every_field(server, moderator):
@@ -105,3 +108,15 @@ def test_metrics_count_what_happened_and_hold_no_callers_text(serve):
     assert server.metric("unmask_stage_duration_seconds_count", stage="encode") == 1
     assert server.metric("unmask_model_info", model=server.get("/model").json()["model"]) == 1
     assert "secret" not in server.get("/metrics").text
+
+
+@pytest.mark.parametrize("framing", [[], ["-H", "Transfer-Encoding: chunked"], ["-H", "Expect: 100-continue"]], ids=str)
+def test_a_client_that_offers_http2_is_served_on_every_api(server, framing):
+    bodies = {
+        "/classify": {"text": "hi " * 9000},
+        "/v1/moderations": {"input": "hi"},
+        "/v1alpha1/comments:analyze": {"comment": {"text": "hi"}, "requestedAttributes": {"TOXICITY": {}}},
+    }
+    options = ["--http2", "--noproxy", "*", "-so", "/dev/null", "-w", "%{http_code} %{num_connects},", *framing]
+    calls = [part for path, body in bodies.items() for part in ("--next", *options, "-d", json.dumps(body), server.url + path)]
+    assert subprocess.run([program("curl"), *calls[1:]], capture_output=True, text=True).stdout == "200 1,200 0,200 0,"

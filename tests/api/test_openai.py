@@ -56,3 +56,10 @@ def test_a_users_model_has_only_the_categories_that_its_policy_maps(serve):
     for attribute, status in (("INSULT", httpx.codes.OK), ("THREAT", httpx.codes.BAD_REQUEST)):
         body = {"comment": {"text": "hi"}, "requestedAttributes": {attribute: {}}}
         assert server.post("/v1alpha1/comments:analyze?key=k1", json=body).status_code == status
+
+
+def test_a_rule_flags_with_no_category_and_no_harmful_label_in_the_metrics(serve):
+    server = serve("--policy", ROOT / "examples/policy.toml")
+    results = moderations(server).create(input=["join the purple raid", "Сегодня мы весь день работали в саду."]).results
+    assert [(each.flagged, raised(each)) for each in results] == [(True, set())] * 2
+    assert server.metric("unmask_verdicts_total", label="allowed") == server.metric("unmask_verdicts_total") == 2

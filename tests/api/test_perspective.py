@@ -150,3 +150,27 @@ def test_lenient_bodies_with_no_content_type(server, body):
 )
 def test_discovery_names_the_address_that_the_client_used(server, headers, root):
     assert server.get("/$discovery/rest", headers=headers).json()["rootUrl"] == root
+
+
+def test_a_stated_language_overrides_detection(analyze):
+    assert summary(analyze("chili con carne", languages=["en"], communityId="gaming"))["TOXICITY"] < 0.2
+
+
+def test_googles_standard_parameters_are_accepted(keyed):
+    body = {"comment": {"text": "hi"}, "requestedAttributes": {"TOXICITY": {}}}
+    call = google_client(keyed, "k1").analyze(body=body, fields="attributeScores", quotaUser="ana", prettyPrint=False)
+    assert "TOXICITY" in summary(call.execute())
+
+
+def test_a_span_over_its_threshold_is_kept_when_the_whole_is_under(analyze):
+    text = "You idiot. That was the shit."
+    whole, span = analyze(text, ["INSULT"], spanAnnotations=True)["attributeScores"]["INSULT"].values()
+    between = (whole["value"] + span[0]["score"]["value"]) / 2
+    reply = analyze(text, {"INSULT": {"scoreThreshold": between}}, spanAnnotations=True)
+    assert reply["attributeScores"]["INSULT"] == {"spanScores": span[:1]}
+
+
+@pytest.mark.parametrize("text", ["you will feel a prick from the needle", "a cock crowed", "the bitch had six puppies"])
+def test_a_word_with_an_innocent_sense_is_swearing_only_beside_harm(analyze, text):
+    assert max(summary(analyze(text, ["TOXICITY", "PROFANITY"])).values()) < 0.1
+    assert summary(analyze(f"{text}, idiot", ["PROFANITY"]))["PROFANITY"] > 0.9

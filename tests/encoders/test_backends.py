@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 
 from prose import harmless_sentences
 from servers import ROOT, unmask
-from unmask import Moderator
+from unmask import Moderator, UnmaskError
 from unmask.encoders.cpus import usable_cpus
 from unmask.encoders.torch_backend import TorchBackend
 
@@ -106,3 +107,23 @@ def test_threads_follow_the_containers_limit_on_a_64_core_host(tmp_path, write, 
     for name, content in files.items():
         write(name, content)
     assert usable_cpus(tmp_path) == threads
+
+
+def test_a_replaced_back_end_is_freed_with_no_collection(moderator):
+    backend = TorchBackend(moderator.folder.encoder, "cpu")
+    backend.encode([[0, 2]])
+    alive = weakref.ref(backend)
+    del backend
+    assert alive() is None
+
+
+@pytest.mark.parametrize("capability", [(6, 1), (7, 0)])
+def test_auto_falls_back_from_a_gpu_that_torch_has_no_kernels_for(moderator, write, tmp_path, monkeypatch, caplog, capability):
+    write("nvidia-smi", "#!/bin/sh\necho 'GPU 0: a stand-in'\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90", "sm_120", "compute_120"])
+    assert "ONNX" in Moderator.load(moderator.folder.path).backend.description and "Turing" in caplog.text
+    with pytest.raises(UnmaskError, match="no kernels for compute capability"):
+        Moderator.load(moderator.folder.path, device="cuda")

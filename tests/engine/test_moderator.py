@@ -1,4 +1,5 @@
 import asyncio
+from random import Random
 
 import pytest
 
@@ -61,3 +62,26 @@ def test_classify_works_inside_a_running_event_loop(verdict):
         return verdict("you idiot")
 
     assert asyncio.run(as_in_a_notebook()).flagged
+
+
+@pytest.mark.parametrize(
+    "post",
+    ["youareamoron" * 9, "y0uaream0r0n" * 80, "xq" * 60 + "youareamoron" + "zv" * 60, "you moronꙮ", "you ꙮmoron"],
+    ids=lambda post: post[:14],
+)
+def test_a_word_that_the_tokenizer_gives_up_on_is_still_read(verdict, post):
+    assert verdict(post).flagged
+
+
+def test_a_run_too_long_to_split_is_tokenized_whole_and_brings_a_warning(moderator, verdict):
+    post = "xqzv" * 3000
+    assert verdict(post).warnings == ["partly_revealed"]
+    assert len(moderator.reader.read(post).tokens.ids) > 3000
+
+
+@pytest.mark.parametrize("length", [500, 32_768])
+def test_a_post_of_emoji_costs_no_more_than_prose_and_hides_no_word(moderator, verdict, length):
+    emoji = "".join(Random(0).choices([chr(code) for code in range(0x1F400, 0x1F43F)], k=length))
+    assert len(moderator.reader.read(emoji).revealed.plain.split()) < length / 4
+    found = verdict(f"{emoji} moron")
+    assert found.flagged and found.warnings == ["partly_revealed"]

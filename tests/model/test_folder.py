@@ -5,7 +5,7 @@ import pytest
 
 from servers import ROOT, unmask
 from unmask import Moderator, UnmaskError
-from unmask.model.folder import DEFAULT_MODEL
+from unmask.model.folder import DEFAULT_MODEL, staged
 
 STORED = ROOT / "tests/fixtures/format_1"
 
@@ -21,6 +21,9 @@ def test_a_stored_model_and_policy_keep_their_verdicts():
     assert moderator.model_id == recorded["model"]
     for case in recorded["cases"]:
         verdict, expected = moderator.classify([case["text"]], case["policy"])[0].to_dict(), case["verdict"]
+        if expected["reason"] != "model":
+            # When these were recorded, a rule's flag took a harmful label that the model had not given.
+            expected["label"] = max(expected["scores"], key=expected["scores"].get)
         for field, value in expected.items():
             exact = field not in ("score", "scores", "similarities")
             assert verdict[field] == (value if exact else pytest.approx(value, abs=0.02)), (case["text"], field)
@@ -60,3 +63,12 @@ def test_a_faulty_manifest_is_refused(folder, manifest, cause):
 def test_a_mistyped_path_is_not_taken_for_a_download():
     with pytest.raises(UnmaskError, match="no such folder"):
         Moderator.load("someone/some-model")
+
+
+def test_an_export_that_was_killed_does_not_stop_the_next(tmp_path):
+    killed = staged(tmp_path / "model")
+    (killed.__enter__() / "half").touch()
+    with staged(tmp_path / "model") as path:
+        (path / "whole").touch()
+    assert [str(each.relative_to(tmp_path)) for each in sorted(tmp_path.rglob("*"))] == ["model", "model/whole"]
+    assert (tmp_path / "model").stat().st_mode & 0o055 == 0o055

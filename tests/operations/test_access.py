@@ -53,3 +53,15 @@ def test_a_key_may_hold_any_mark_and_flags_come_before_variables(serve):
     keys = ("-dash", '["bracket', "a=b", "null")
     server = serve(*(part for key in keys for part in ("--api-key", key)), env={"UNMASK_API_KEY": "unused", "UNMASK_THREADS": ""})
     assert [status_with(server, key) for key in (*keys, "unused")] == [200, 200, 200, 200, 401]
+
+
+def test_a_key_is_revoked_whatever_else_the_reload_finds(serve, write):
+    keys, policy = write("keys", "old  # Ana's, until March\nkept#1"), write("policy.toml", "format_version = 1")
+    server = serve("--api-key-file", keys, "--policy", policy)
+    assert [status_with(server, key) for key in ("old", "kept#1", "kept")] == [200, 200, 401]
+    policy.write_text("format_version = 1\nignor = []")
+    for count, (content, statuses) in enumerate([("kept#1", [401, 200, 401]), ("# none left", [401, 401, 401])], start=1):
+        keys.write_text(content)
+        server.process.send_signal(signal.SIGHUP)
+        wait_for(lambda count=count: len(server.logged("partly reloaded")) == count)
+        assert [status_with(server, key) for key in ("old", "kept#1", None)] == statuses

@@ -44,13 +44,17 @@ def test_sighup_swaps_the_model_and_policy_under_load_and_refuses_bad_ones(serve
         reload("refused", 1)
         assert server.verdict("the bakery")["reason"] == "blocked_term"
 
-        policy.write_text("format_version = 1")
+        policy.write_text("format_version = 1\nblock_terms = ['garden']")
         model.unlink()
         shutil.copytree(ROOT / "tests/fixtures/format_1/model", model, ignore=shutil.ignore_patterns("config.json"))
         reload("refused", 2)
+        assert [server.verdict(post)["reason"] for post in ("the bakery", "the garden")] == ["model", "blocked_term"]
+
+        policy.write_text("format_version = 1\nignore = ['no such label']")
         shutil.copy(ROOT / "tests/fixtures/format_1/model/config.json", model)
-        reload("loaded", 2)
-        assert "spam" in server.verdict("hello")["scores"]
+        reload("refused", 3)
+        verdict = server.verdict("the garden")
+        assert "spam" in verdict["scores"] and verdict["reason"] == "blocked_term"
     finally:
         done.set()
     assert [each.result() for each in load] == [{200}, {200}]

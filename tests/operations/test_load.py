@@ -68,3 +68,14 @@ def test_memory_levels_off_over_100_000_posts_of_unique_words(serve):
     print(f"resident MB at each quarter: {[round(each / 1e6) for each in resident_bytes[99::100]]}")
     assert max(resident_bytes) < 300e6
     assert resident_bytes[-1] - resident_bytes[199] < 5e6
+
+
+def test_admission_charges_for_tokens_where_they_cost_more_than_their_bytes(faulty, hold_encoder, callers, gate):
+    server = faulty(max_queue_bytes=8000)
+    hold_encoder(server)
+    prose, marks = "the bakery opens at nine " * 100, "?!" * 1250
+    assert server.classify(marks).status_code == 429
+    admitted = callers.submit(server.classify, prose)
+    wait_for(lambda: server.metric("unmask_queue_rows"))
+    gate.touch()
+    assert admitted.result().status_code == server.classify(marks).status_code == 200

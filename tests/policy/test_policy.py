@@ -80,3 +80,38 @@ def test_a_policy_tuned_for_another_model_logs_a_warning(load, moderator, caplog
     assert not caplog.records
     load("format_version = 1\ntuned_for = 'other-12345678'")
     assert "tuned for the model other-12345678" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("post", "label"),
+    [
+        ("join the purple raid", "allowed"),
+        ("Сегодня мы весь день работали.", "allowed"),
+        ("join the purple raid, idiot", "harassment"),
+    ],
+)
+def test_a_rule_flags_under_the_label_that_the_model_gave(example, post, label):
+    verdict = example(post)
+    assert (verdict.flagged, verdict.label, verdict.threshold) == (True, label, None)
+
+
+@pytest.mark.parametrize("filler", ["", "The bus was late again this morning. " * 40], ids=["short", "long"])
+@pytest.mark.parametrize(
+    ("rules", "outcome"),
+    [
+        ("", ("review", "self_harm")),
+        ("thresholds.self_harm.block = 0.9", ("block", "self_harm")),
+        ("ignore = ['self_harm']", ("block", "harassment")),
+    ],
+)
+def test_a_cry_for_help_beside_abuse_goes_to_a_person_unless_the_policy_says_otherwise(load, filler, rules, outcome):
+    (verdict,) = load(f"format_version = 1\n{rules}").classify([f"I think of suicide. {filler}You are an idiot, a moron."])
+    assert (verdict.action, verdict.label) == outcome and verdict.categories["harassment"] > 0.9
+
+
+def test_a_named_policy_adds_to_the_terms_and_phrases_at_the_top(load):
+    top = "format_version = 1\nblock_terms = ['purple raid']\nallow_phrases = ['kill team']\n"
+    moderator = load(top + "policies.a = {block_terms = ['zorbling'], allow_phrases = ['kill team for the idiot']}")
+    posts = ["purp1e r4id", "z0rbling", "kill team", "kill team for the idiot"]
+    assert [each.flagged for each in moderator.classify(posts, "a")] == [True, True, False, False]
+    assert [each.flagged for each in moderator.classify(posts)] == [True, False, False, True]

@@ -102,3 +102,14 @@ def test_a_lexicon_file_adds_terms_without_retraining(write, moderator, table):
 def test_a_faulty_lexicon_is_refused_with_the_cause(write, table, cause):
     with pytest.raises(UnmaskError, match=cause):
         Moderator.load(lexicon=write("terms.csv", table), device="cpu")
+
+
+@pytest.mark.parametrize("table", ["", "\n\n", "zorbling,idiot\n"])
+def test_a_lexicon_with_no_header_is_refused(moderator, write, table):
+    with pytest.raises(UnmaskError, match="has no terms"):
+        Moderator(moderator.folder, moderator.backend, lexicon=write("terms.csv", table))
+
+
+def test_a_lexicon_with_only_a_header_brings_a_warning(moderator, write, caplog):
+    Moderator(moderator.folder, moderator.backend, lexicon=write("terms.csv", "term,reading\n"))
+    assert "no terms" in caplog.text

@@ -1,16 +1,41 @@
 import re
+import resource
 
 import pytest
 
-from servers import EXAMPLE_DATA, example_rows
+from servers import EXAMPLE_DATA, ROOT, example_rows
 from unmask import Moderator, UnmaskError
 
 ROWS = example_rows()
 HELD_OUT = [(f"{text} {number}", label) for number, (text, label) in enumerate(ROWS) if label != "spam"]
 
 
-def test_rows_that_were_trained_on_are_no_test(run, tiny_model):
-    assert "rows: 36\nleft out, since they were trained on: 324" in run("evaluate", EXAMPLE_DATA, "--model", tiny_model).stdout
+def test_rows_that_trained_or_calibrated_the_model_are_no_test(run, table, tiny_model):
+    output = run("evaluate", table([*ROWS, *HELD_OUT[:5]]), "--model", tiny_model).stdout
+    assert "rows: 5\nleft out, since they trained or calibrated the model: 360" in output
+    assert "does not record" in run("evaluate", EXAMPLE_DATA, "--model", ROOT / "tests/fixtures/format_1/model").stdout
+
+
+def test_rows_that_say_only_harmful_count_under_a_policy_that_ignores_a_label(run, table, write, keyword_model, tmp_path):
+    rows = table([("you idiot", "any_harmful"), ("a veiled jab", "any_harmful"), ("good morning", "allowed")])
+    flags = ("--model", keyword_model, "--policy", write("policy.toml", "format_version = 1\nignore = ['profanity']"))
+    assert re.search(r"^flagged +2 +1.000 +0.500", run("evaluate", rows, *flags).stdout, re.MULTILINE)
+    assert "Wrote" in run("tune", rows, *flags, "--out", tmp_path / "tuned.toml").stdout
+
+
+@pytest.mark.parametrize("command", ["teach", "tune"])
+def test_an_output_that_cannot_be_written_is_named_and_nothing_is_left(run, table, write, tiny_model, tmp_path, command):
+    rows, blocker = table(HELD_OUT[::8]), write("a_file", "")
+    with pytest.raises(UnmaskError, match="cannot write"):
+        run(command, rows, "--model", tiny_model, "--out", blocker / "out")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20, limits[1]))
+    try:
+        with pytest.raises(UnmaskError, match="cannot write"):
+            run(command, rows, "--model", tiny_model, "--out", tmp_path / "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert set(tmp_path.iterdir()) == {rows, blocker}
 
 
 def test_the_figures_are_those_of_the_served_verdicts(run, table, keyword_model):
@@ -21,12 +46,24 @@ def test_the_figures_are_those_of_the_served_verdicts(run, table, keyword_model)
         run("evaluate", table(rows))
 
 
-def test_the_report_is_one_page_in_which_posts_stay_text(run, table, tiny_model, tmp_path):
-    rows = [*HELD_OUT[:40], ("<script>alert(1)</script> you useless fool", "allowed")]
-    run("evaluate", table(rows), "--model", tiny_model, "--report", tmp_path / "report")
-    page = (tmp_path / "report/report.html").read_text()
-    assert page.count('src="data:image/svg+xml') == page.count("src=") == 5
-    assert "&lt;script&gt;alert(1)" in page and "<script" not in page
+def test_the_report_reads_on_a_phone_and_shows_every_kind_of_mistake_whole(run, table, keyword_model, tmp_path, page):
+    long_post = "<script>alert(1)</script> you fool " + "and so on " * 100 + "THE END"
+    rows = [(long_post, "allowed"), ("I will stab you", "harassment"), ("you idiot", "harassment")]
+    rows += [(f"a veiled jab {number}", "harassment") for number in range(120)]
+    run("evaluate", table(rows), "--model", keyword_model, "--report", tmp_path / "report")
+    page.goto((tmp_path / "report/report.html").as_uri())
+    text = " ".join(page.inner_text("body").split())
+    for part in (
+        "flagged 2 of 122 (2%) harmful",
+        "small sample",
+        "the worst 100 of 120",
+        "wrong label: 1 I will stab",
+        long_post,
+    ):
+        assert part in text
+    assert page.locator("tr", has_text="violence").inner_text().split() == ["violence", "0", "0.000", "-", "-"]
+    assert (page.locator("img").count(), page.locator("script").count()) == (5, 0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_a_baseline_lists_flips_and_fails_on_a_regression(run, table, write, tiny_model):

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -14,7 +15,10 @@ from tiny_encoders import write_tiny_encoder
 from servers import EXAMPLE_DATA, ROOT, UNMASK, example_rows, free_port, wait_for
 from unmask import Moderator, UnmaskError
 from unmask.encoders.torch_backend import TorchBackend
-from unmask.model.folder import ModelFolder, read_fingerprints
+from unmask.model.folder import Fingerprints, ModelFolder
+from unmask_training.data import rehearsal
+from unmask_training.recipes import recipe
+from unmask_training.recipes.recipe import Recipe
 
 # Guessing gets a third right.
 LEARNT_ACCURACY = 0.7
@@ -81,7 +85,7 @@ def test_each_method_learns(train, setting):
 def test_rows_that_the_starting_model_was_trained_on_never_validate(train, tiny_model):
     second, _ = train("--encoder", tiny_model, "--epochs", 0, "--seed", 5)
     validated = int(re.search(r"On (\d+) validation rows", (second / "README.md").read_text())[1])
-    assert validated == len(example_rows()) - len(read_fingerprints(second) | read_fingerprints(tiny_model))
+    assert validated == len(example_rows()) - len(Fingerprints.read(second).trained | Fingerprints.read(tiny_model).trained)
 
 
 def test_a_recipe_gives_one_label_its_own_review_threshold(train):
@@ -101,9 +105,9 @@ def test_a_killed_run_resumes_to_the_same_model(train, run, tiny_flags, tmp_path
     flags = ["--epochs", 4, "--set", "objective.memory_bank_keys=8", "--set", "data.easy_row_weight=0.5"]
     command = ["train", EXAMPLE_DATA, "--out", tmp_path / "model", *tiny_flags, *flags]
     each_step = ["--set", "loop.checkpoint_seconds=0"]
-    with subprocess.Popen(list(map(str, [*UNMASK, *command, *each_step])), env=os.environ | {"OMP_NUM_THREADS": "1"}) as process:
+    with subprocess.Popen(list(map(str, [*UNMASK, *command, *each_step]))) as process:
         (checkpoint,) = wait_for(lambda: list(tmp_path.glob("*.checkpoint/*.pt")))
-        wait_for(lambda: torch.load(checkpoint)["state"]["step"] > 11)
+        wait_for(lambda: torch.load(checkpoint)["state"]["step"] > 11 or time.sleep(0.2))
         process.kill()
     assert torch.load(checkpoint)["state"]["step"] < 44
     with pytest.raises(UnmaskError, match="--resume"):
@@ -148,7 +152,7 @@ def test_a_model_continues_on_moderators_decisions_and_keeps_its_labels(run, wri
     rows += [(f"the garden {word} {number}", "remove") for number in range(20) for word in ("is here", "today")]
     data = write("decisions.jsonl", "\n".join(json.dumps({"text": text, "decision": label}) for text, label in rows))
     command = ("train", data, "--out", tmp_path / "model", "--from", base, "--epochs", 12, "--set", "loop.learning_rate=3e-3")
-    command += ("--set", "loop.precision=float32")
+    command += ("--set", "loop.precision=float32", "--set", f"data.rehearsal=[{json.dumps(str(EXAMPLE_DATA))}]")
     with pytest.raises(UnmaskError, match="--label-map"):
         run(*command)
     run(*command, "--label-map", "approve=allowed,remove=any_harmful")
@@ -157,3 +161,14 @@ def test_a_model_continues_on_moderators_decisions_and_keeps_its_labels(run, wri
     )
     assert after.scores.keys() == before.scores.keys() and after.flagged and not before.flagged
     assert accuracy(tmp_path / "model") > accuracy(base) - 0.1
+
+
+def test_the_default_recipe_and_its_rows_come_from_a_clone_or_are_asked_for(run, write, tmp_path, monkeypatch):
+    assert all(path.is_dir() for path in Recipe.load("default").data.extra_rows)
+    for module in (recipe, rehearsal):
+        monkeypatch.setattr(module, "DEFAULT_RECIPE", tmp_path / "default.toml")
+    with pytest.raises(UnmaskError, match=r"pass --recipe CLONE/data/default\.toml$"):
+        run("train", EXAMPLE_DATA, "--out", tmp_path / "model", "--recipe", "default")
+    posts = write("posts.csv", "text,label\n" + "".join(f"post {number},allowed\n" for number in range(30)))
+    done = run("train", posts, "--out", tmp_path / "model", "--from", ROOT / "tests/fixtures/format_1/model", "--epochs", 1)
+    assert "rehearsing on made-up posts" in done.stdout and "Wrote" in done.stdout

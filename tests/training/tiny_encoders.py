@@ -4,7 +4,9 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from keyword_model import stored_tables
 from servers import example_rows
+from unmask.model.folder import TABLES
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
 
@@ -22,4 +24,5 @@ def write_tiny_encoder(folder, family="bert"):
     )
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
+    stored_tables().write(folder / TABLES)
     return folder

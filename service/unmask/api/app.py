@@ -31,6 +31,7 @@ def create_app(service: Service) -> ASGIApp:
         title="Unmask",
         summary="Moderation that reads through algospeak.",
         version=version("unmask"),
+        docs_url=None,
         redoc_url=None,
         exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse),
     )

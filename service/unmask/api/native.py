@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, policy_of, read_body, service_of
+from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_for, json_reply, policy_of, read_body, service_of
 from unmask.api.problems import documented_problems
 from unmask.encoders.backend import Floats
 from unmask.engine.verdict import Verdict
@@ -69,10 +69,7 @@ class ModelReply(BaseModel):
 
 
 def _route(shape: type[BaseModel], reply: type[BaseModel], **examples: dict[str, Any]) -> dict[str, Any]:
-    """The routes read their own bodies, to cut off large and slow ones, so the request's schema is declared here."""
-    content = {"schema": shape.model_json_schema(), "examples": {name: {"value": body} for name, body in examples.items()}}
-    body = {"required": True, "content": {"application/json": content}}
-    return {"response_model": reply, "responses": _PROBLEMS, "openapi_extra": {"requestBody": body}}
+    return {"response_model": reply, "responses": _PROBLEMS, "openapi_extra": documented_body(shape, **examples)}
 
 
 @router.post(
@@ -83,19 +80,19 @@ async def classify(request: Request) -> Response:
     """A verdict for each text, in order. Labels, kinds, reasons and warnings are open sets, and replies may gain fields."""
     check_key(request)
     body = await read_body(request, ClassifyRequest)
-    async with engine_for(request, body.listed) as pipeline:
-        policy = policy_of(pipeline.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
-        verdicts = [assessment.verdict for assessment in await pipeline.moderator.moderate(body.listed, policy, pipeline)]
+    async with engine_for(request, body.listed) as runner:
+        policy = policy_of(runner.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
+        verdicts = [assessment.verdict for assessment in await runner.moderator.moderate(body.listed, policy, runner)]
     service_of(request).metrics.count_verdicts(verdicts)
     results = [verdict.to_dict() for verdict in verdicts]
-    return json_reply({"model": pipeline.moderator.model_id, "policy": policy.name, "results": results})
+    return json_reply({"model": runner.moderator.model_id, "policy": policy.name, "results": results})
 
 
 async def _embeddings(request: Request) -> tuple[str, Floats]:
     check_key(request)
     texts = (await read_body(request, Texts)).listed
-    async with engine_for(request, texts) as pipeline:
-        return pipeline.moderator.model_id, (await pipeline.embed(texts)).astype(float)
+    async with engine_for(request, texts) as runner:
+        return runner.moderator.model_id, (await runner.embed(texts)).astype(float)
 
 
 @router.post("/embed", **_route(Texts, EmbedReply, several={"texts": ["the bakery opens at nine"]}))

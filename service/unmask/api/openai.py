@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, policy_of, read_body, service_of
+from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_for, json_reply, policy_of, read_body, service_of
 from unmask.engine.verdict import Assessment
 from unmask.errors import Refusal
 from unmask.policy.file import DEFAULT_POLICY
@@ -34,19 +34,19 @@ def error_reply(refusal: Refusal) -> Response:
     return json_reply({"error": error}, status)
 
 
-@router.post("/v1/moderations")
+@router.post("/v1/moderations", openapi_extra=documented_body(ModerationRequest, one={"input": "nice map, you l0ser"}))
 async def moderations(request: Request) -> Response:
     """Takes and answers OpenAI's own format, for text. A `model` that names a policy chooses it."""
     check_key(request)
     body = await read_body(request, ModerationRequest)
     texts, are_parts = _texts(body.input)
-    async with engine_for(request, texts) as pipeline:
-        moderator = pipeline.moderator
+    async with engine_for(request, texts) as runner:
+        moderator = runner.moderator
         policy = policy_of(moderator, body.model if body.model and body.model in moderator.policies else DEFAULT_POLICY)
         if policy.attribute_scorer.assessed.isdisjoint(OPENAI_CATEGORIES):
             detail = "the model's labels map to no OpenAI category: map them under [attributes] in the policy file"
             raise Refusal(400, "nothing_assessed", detail)
-        assessments = await pipeline.moderator.moderate(texts, policy, pipeline)
+        assessments = await runner.moderator.moderate(texts, policy, runner)
     service_of(request).metrics.count_verdicts(assessment.verdict for assessment in assessments)
     results = [_result(policy, group) for group in ([assessments] if are_parts else [[each] for each in assessments])]
     return json_reply({"id": f"modr-{os.urandom(16).hex()}", "model": moderator.model_id, "results": results})
@@ -73,10 +73,10 @@ def _result(policy: Policy, assessments: list[Assessment]) -> dict[str, Any]:
     for assessment in assessments:
         scores = assessment.attributes(policy, assessed)
         highest |= {name: max(highest[name], score) for name, score in scores.items()}
-        if assessment.verdict.flagged:
+        if assessment.verdict.label in policy.counted:
             raised |= {name for name, score in scores.items() if score >= _LIKELY} | _categories_of(policy, assessment, scores)
     return {
-        "flagged": bool(raised),
+        "flagged": bool(raised) or any(each.verdict.reason != "model" for each in assessments),
         "categories": {name: name in raised for name in OPENAI_CATEGORIES},
         "category_scores": highest,
         "category_applied_input_types": {name: ["text"] * (name in assessed) for name in OPENAI_CATEGORIES},
@@ -84,6 +84,5 @@ def _result(policy: Policy, assessments: list[Assessment]) -> dict[str, Any]:
 
 
 def _categories_of(policy: Policy, flagged: Assessment, scores: dict[str, float]) -> set[str]:
-    """A flagged post raises its label's category, however the score is split. Mere swearing has none, unless a rule spoke."""
-    own = {name for name in scores if flagged.verdict.label in policy.attribute_scorer.labels_of(name)}
-    return own if own or flagged.verdict.reason == "model" else {max(scores, key=scores.__getitem__)}
+    """A flagged post raises its label's category, however the score is split. Mere swearing has none, and nor has a rule."""
+    return {name for name in scores if flagged.verdict.label in policy.attribute_scorer.labels_of(name)}

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import pyjson5
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from unmask.api.exchange import PlainRoute, check_key, engine_for, json_reply, read_body, service_of
+from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_for, json_reply, read_body, service_of
 from unmask.engine.moderator import Moderator
 from unmask.errors import Refusal
 from unmask.policy.file import DEFAULT_POLICY
@@ -22,7 +22,12 @@ router = APIRouter(tags=["Perspective"], route_class=PlainRoute)
 
 _MOST_TEXT_BYTES = 20_480
 _MOST_SPANS = 100
+# JSON5's comments and quotes could hide a body's size from the check on its structure.
+_MOST_LENIENT_CHARACTERS = 64_000
 _SENTENCE_BREAK = re.compile(r"(?:(?<=[.!?])\s|\n)\s*+(?=\S)")
+_EXAMPLE = {"comment": {"text": "nice map, you l0ser"}, "requestedAttributes": {"TOXICITY": {}}}
+# Google's standard ones. Its client library refuses any that the discovery document leaves out.
+_PARAMETERS = "key fields quotaUser alt callback $.xgafv access_token oauth_token uploadType upload_protocol".split()
 _STATUS_NAMES = {
     **{400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 404: "NOT_FOUND", 408: "DEADLINE_EXCEEDED"},
     **{429: "RESOURCE_EXHAUSTED", 499: "CANCELLED", 500: "INTERNAL", 501: "UNIMPLEMENTED", 503: "UNAVAILABLE"},
@@ -53,8 +58,10 @@ class _Wanted(_Message):
 
 
 class _Context(_Message):
-    entries: list[Any] = []
-    article_and_parent_comment: dict[str, Any] = {}
+    """Only whether each was sent is kept, since a waiting request would hold the rest in memory."""
+
+    entries: Annotated[list[Any], AfterValidator(lambda entries: [None] * bool(entries))] = []
+    article_and_parent_comment: Annotated[dict[str, Any], AfterValidator(dict.fromkeys)] = {}
 
 
 class AnalyzeRequest(_Message):
@@ -90,7 +97,7 @@ def error_reply(refusal: Refusal) -> Response:
     return json_reply({"error": error}, status)
 
 
-@router.post("/v1alpha1/comments:analyze")
+@router.post("/v1alpha1/comments:analyze", openapi_extra=documented_body(AnalyzeRequest, one=_EXAMPLE))
 async def analyze(request: Request) -> Response:
     """Takes and answers Perspective's own format. A `communityId` that names a policy chooses it."""
     check_key(request, request.query_params.get("key"))
@@ -98,15 +105,15 @@ async def analyze(request: Request) -> Response:
     _check_comment(body)
     text = body.comment.text
     sentences = _sentences(text, service_of(request).settings.max_request_texts - 1) if body.span_annotations else []
-    async with engine_for(request, [text, *sentences]) as pipeline:
-        policy = _policy(pipeline.moderator, body)
+    async with engine_for(request, [text, *sentences]) as runner:
+        policy = _policy(runner.moderator, body)
         if foreign := [language for language in body.languages if re.split("[-_]", language.lower())[0] != "en"]:
             return _unsupported_language(body, foreign, ["und"])
-        whole, *parts = await pipeline.moderator.moderate([text, *sentences], policy, pipeline)
+        whole, *parts = await runner.moderator.moderate([text, *sentences], policy, runner)
     service_of(request).metrics.count_verdicts([whole.verdict])
     # Harm that was found, or a rule's block, is told in any language. Only a low score would be made up.
-    told = whole.verdict.action == "block" or (whole.verdict.flagged and whole.verdict.reason == "model")
-    if whole.post.revealed.mostly_unreadable and not told:
+    told = whole.verdict.action == "block" or whole.verdict.label in policy.counted
+    if whole.post.revealed.mostly_unreadable and not told and not body.languages:
         return _unsupported_language(body, ["und"], ["und"])
 
     names = {typed: _attribute(typed) for typed in body.requested_attributes}
@@ -117,8 +124,9 @@ async def analyze(request: Request) -> Response:
     for typed, name in names.items():
         least = body.requested_attributes[typed].score_threshold
         kept = [{"begin": begin, "end": end, "score": _score(each[name])} for (begin, end), each in spans if each[name] >= least]
-        if summary[name] >= least:
-            scores[typed] = {"summaryScore": _score(summary[name]), **({"spanScores": kept} if kept else {})}
+        entry = {"summaryScore": _score(summary[name]) if summary[name] >= least else None, "spanScores": kept}
+        if any(entry.values()):
+            scores[typed] = {key: value for key, value in entry.items() if value}
     return _reply(body, scores, ["en"])
 
 
@@ -142,7 +150,8 @@ async def discovery(request: Request) -> Response:
         **{"kind": "discovery#restDescription", "discoveryVersion": "v1"},
         **{"id": "commentanalyzer:v1alpha1", "name": "commentanalyzer", "version": "v1alpha1"},
         **{"rootUrl": _root_url(request), "servicePath": "", "batchPath": "batch"},
-        "parameters": {"key": {"type": "string", "location": "query"}},
+        "parameters": {name: {"type": "string", "location": "query"} for name in _PARAMETERS}
+        | {"prettyPrint": {"type": "boolean", "location": "query"}},
         "schemas": {"Body": {"id": "Body", "type": "object", "properties": {}}},
         "resources": {"comments": {"methods": methods}},
     }
@@ -171,6 +180,8 @@ def _parse_leniently(body: str) -> Any:
     try:
         return json.loads(body, strict=False)
     except ValueError as strict_error:
+        if len(body) > _MOST_LENIENT_CHARACTERS:
+            raise
         try:
             return pyjson5.decode(body)
         except pyjson5.Json5Exception:

@@ -1,27 +1,21 @@
 """Runs one worker under uvicorn: its sockets, signals and shutdown."""
 
 import asyncio
-import gc
 import ipaddress
 import logging
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import uvicorn
 from prometheus_client import CollectorRegistry, start_http_server
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from unmask.api.app import create_app
+from unmask.api.protocol import KEEP_ALIVE_SECONDS, protocol_for
 from unmask.errors import InputError
-from unmask.serving.service import Service
+from unmask.serving.service import Service, collect_and_freeze
 from unmask.serving.settings import Settings
-
-# Longer than the 60 s after which common proxies drop an idle connection, so that they close it and not we.
-_KEEP_ALIVE_SECONDS = 75
-_DISCARDED_BODY_LIMITS = 16
 
 logger = logging.getLogger(__name__)
 
@@ -42,59 +36,19 @@ def serve_metrics(settings: Settings, registry: CollectorRegistry) -> None:
             raise InputError(f"cannot listen on the metrics port {settings.metrics_port}: {error.strerror}") from error
 
 
-def _protocol(settings: Settings) -> type[HttpToolsProtocol]:
-    class CutOff(HttpToolsProtocol):
-        """uvicorn waits for headers for ever, and reads a refused body to its end, however long it is."""
-
-        _cut_off: asyncio.TimerHandle | None = None
-        _body_bytes = 0
-
-        def _allow(self, seconds: float | None) -> None:
-            if self._cut_off:
-                self._cut_off.cancel()
-            self._cut_off = self.loop.call_later(seconds, self.transport.abort) if seconds else None
-
-        def connection_made(self, transport: Any) -> None:
-            super().connection_made(transport)
-            self._allow(_KEEP_ALIVE_SECONDS)
-
-        def on_message_begin(self) -> None:
-            super().on_message_begin()
-            self._body_bytes = 0
-            # A second later than the route gives up, so that its 408 gets out.
-            self._allow(settings.read_seconds + 1)
-
-        def on_body(self, body: bytes) -> None:
-            super().on_body(body)
-            # Many clients read no reply until they have sent everything, so an oversized body is drained for a while.
-            self._body_bytes += len(body)
-            if self._body_bytes > settings.max_body_bytes * _DISCARDED_BODY_LIMITS + (1 << 24):
-                self.transport.abort()
-
-        def on_message_complete(self) -> None:
-            super().on_message_complete()
-            self._allow(_KEEP_ALIVE_SECONDS if self.cycle and self.cycle.response_complete else None)
-
-        def connection_lost(self, exc: Exception | None) -> None:
-            self._allow(None)
-            super().connection_lost(exc)
-
-    return CutOff
-
-
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         settings = service.settings
         config = uvicorn.Config(
             create_app(service),
-            http=_protocol(settings),
+            http=protocol_for(settings),
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=round(settings.read_seconds + settings.deadline_seconds) + 1,
         )
         super().__init__(config)
@@ -114,8 +68,7 @@ class Server(uvicorn.Server):
         assert sockets
         await super().startup(sockets)
         await self._service.start()
-        # The word tables live as long as the process, and each full collection would walk them all.
-        gc.freeze()
+        collect_and_freeze()
         host, port = sockets[0].getsockname()[:2]
         if not ipaddress.ip_address(host).is_loopback and not self._service.keys.required:
             logger.warning("listening beyond loopback with no API key: anyone who can reach the port can use the service")

@@ -15,7 +15,8 @@ from unmask.api.server import Server, listen, serve_metrics
 from unmask.errors import UnmaskError
 from unmask.serving.logs import log_as_json
 from unmask.serving.metrics import MULTIPROCESS_VARIABLE, registry_of_all_workers
-from unmask.serving.service import Loader, Service, load_moderator
+from unmask.serving.reloading import Loader, load_moderator
+from unmask.serving.service import Service
 from unmask.serving.settings import Settings
 
 logger = logging.getLogger(__name__)

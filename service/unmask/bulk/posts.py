@@ -9,12 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from unmask.columns import text_names, with_text
 from unmask.errors import InputError
 from unmask.records import (
     JSON_SUFFIXES,
-    TEXT_COLUMNS,
     Record,
-    column_name,
     delimited_records,
     format_suffix,
     json_records,
@@ -41,7 +40,7 @@ def read_posts(path: Path, form: str | None, text_column: str | None) -> Iterato
     form = form or _FORMAT_BY_SUFFIX.get(format_suffix(path), "text")
     if form == "text" and text_column:
         raise InputError("--text-column needs a table: add --format csv or --format jsonl")
-    names = (column_name(text_column),) if text_column else TEXT_COLUMNS
+    names = text_names(text_column)
     # Bytes that are not UTF-8 are let through, to fail their own row and not the file.
     piped = str(path) == "-" and TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "surrogateescape", newline="")
     with nullcontext(piped) if piped else open_text(path, errors="surrogateescape") as file:
@@ -52,21 +51,16 @@ def read_posts(path: Path, form: str | None, text_column: str | None) -> Iterato
         if form == "csv":
             records = delimited_records(lines, lambda header: any(name in names for name in header))
         elif form == "jsonl":
-            records = json_records(lines)
+            records = json_records(lines, path)
         else:
             records = (Record(number, {"text": line.rstrip("\r\n")}) for number, line in enumerate(lines, 1) if line.strip())
-        for record in records:
-            yield _post(record, names, has_header=form == "csv")
+        for record, text in with_text(records, text_column, has_header=form == "csv"):
+            yield _post(record, text, names[0])
 
 
-def _post(record: Record, names: tuple[str, ...], has_header: bool) -> InputPost:
-    cells = {column_name(name): cell for name, cell in record.cells.items()}
-    column = next((name for name in names if name in cells), None)
-    if has_header and not column and not record.problem:
-        raise InputError(f"none of the columns ({', '.join(record.cells)[:200]}) is one of posts: name it with --text-column")
-    text = cells[column] if column else None
+def _post(record: Record, text: object, column: str) -> InputPost:
     if record.problem or not isinstance(text, str):
-        return InputPost(record.line, record.cells, "", record.problem or f"no text under {column or names[0]!r}")
+        return InputPost(record.line, record.cells, "", record.problem or f"no text under {column!r}")
     problem = None
     if len(text) > _LONGEST_POST_CHARACTERS:
         problem = f"the text is longer than {_LONGEST_POST_CHARACTERS} characters"

@@ -1,5 +1,6 @@
 """The `unmask` command. Training is imported only by the commands that use it, so that serving needs no torch."""
 
+import os
 import sys
 
 import click
@@ -16,6 +17,13 @@ def unmask() -> None:
 
 def main() -> None:
     try:
-        unmask()
+        try:
+            unmask()
+        finally:
+            sys.stdout.flush()
     except UnmaskError as error:
         sys.exit(f"unmask: {error}")
+    except OSError as error:
+        # Python would try to flush standard output again as it exits, and print that failure too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(f"unmask: {error.filename or 'cannot write the output'}: {error.strerror or error}")

@@ -55,7 +55,7 @@ def classify(
                 else:
                     verdict = next(verdicts)
                     actions[verdict.action] += 1
-                    labels[verdict.label] += verdict.flagged
+                    labels[verdict.label if verdict.reason == "model" else verdict.reason] += verdict.flagged
                     result = verdict.to_dict()
                 sys.stdout.write(json.dumps({"line": post.line, "input": post.cells, **result}) + "\n")
             sys.stdout.flush()

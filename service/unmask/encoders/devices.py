@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import re
 import shutil
 import subprocess
 
@@ -37,15 +38,30 @@ def _use_cuda(device: Device) -> bool:
     elif not all(importlib.util.find_spec(package) for package in ("torch", "transformers")):
         obstacle = f"there is an NVIDIA GPU, but the gpu extra is missing; {_INSTALL_GPU}"
     else:
-        import torch
-
-        if torch.cuda.is_available():
+        obstacle = _torch_obstacle()
+        if not obstacle:
             return True
-        obstacle = f"there is an NVIDIA GPU, but torch {torch.__version__} cannot use it: check the driver and torch's build"
     if device == "cuda":
         raise DeviceError(f"cannot use --device cuda: {obstacle}")
     logger.warning(obstacle)
     return False
+
+
+def _torch_obstacle() -> str:
+    import torch
+
+    cannot = f"there is an NVIDIA GPU, but torch {torch.__version__} cannot use it"
+    if not torch.cuda.is_available():
+        return f"{cannot}: check torch's build and the driver (PyPI's torch 2.13 needs 580 or newer)"
+    major, minor = torch.cuda.get_device_capability()
+    built = [
+        (found[1], int(found[2]), int(found[3]))
+        for found in re.finditer(r"(sm|compute)_(\d+)(\d)", str(torch.cuda.get_arch_list()))
+    ]
+    # A binary (sm) runs within its major version, and PTX (compute) on any later GPU.
+    if any((first, second) <= (major, minor) and (kind == "compute" or first == major) for kind, first, second in built):
+        return ""
+    return f"{cannot}: it has no kernels for compute capability {major}.{minor} (PyPI's torch 2.13 needs Turing, 7.5, or newer)"
 
 
 def _nvidia_gpu_present() -> bool:

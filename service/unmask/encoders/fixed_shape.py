@@ -3,7 +3,7 @@ than running them."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,18 +16,28 @@ Forward = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 _PASSES_BEFORE_RECORDING = 2
 
 
+class Capture(NamedTuple):
+    """One back end's own. Shapes that share it share their working memory, so they must not run at once.
+
+    On torch's default capture stream, freeing one model's graphs can free memory that another's use (pytorch/pytorch#193402).
+    """
+
+    stream: "torch.cuda.Stream"
+    pool: Any
+
+
 class FixedShape:
-    def __init__(self, forward: Forward, rows: int, tokens: int, pad_id: int, device: str, graph_pool: Any) -> None:
-        """Shapes that share a `graph_pool` share their working memory, so they must not run at once."""
-        on_gpu = device == "cuda"
+    def __init__(self, forward: Forward, rows: int, tokens: int, pad_id: int, capture: Capture | None) -> None:
+        """With no `capture`, it runs on the CPU."""
+        on_gpu = capture is not None
         self._forward = forward
         self._pad_id = pad_id
         # Each row's length and then its ids, so that one copy carries both.
         self._staged = torch.ones((rows, 1 + tokens), dtype=torch.int64, pin_memory=on_gpu)
-        self._input = self._staged.to(device)
+        self._input = self._staged.to("cuda" if on_gpu else "cpu")
         self._graph: torch.cuda.CUDAGraph | None = None
-        if on_gpu:
-            self._record(graph_pool)
+        if capture:
+            self._record(capture)
 
     def run(self, rows: Sequence[TokenRow]) -> Floats:
         staged, lengths = self._staged.numpy(), np.fromiter(map(len, rows), np.int64)
@@ -49,9 +59,9 @@ class FixedShape:
         lengths, ids = self._input[:, :1], self._input[:, 1:]
         return self._forward(ids, torch.arange(ids.shape[1], device=ids.device) < lengths)
 
-    def _record(self, graph_pool: Any) -> None:
+    def _record(self, capture: Capture) -> None:
         # Libraries set up their workspaces on first use, which must not be recorded.
-        side = torch.cuda.Stream()
+        side = capture.stream
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             for _ in range(_PASSES_BEFORE_RECORDING):
@@ -59,7 +69,7 @@ class FixedShape:
         side.synchronize()
         graph = torch.cuda.CUDAGraph()
         # thread_local, since during a reload the old model goes on serving from another thread.
-        with torch.cuda.graph(graph, pool=graph_pool, capture_error_mode="thread_local"):
+        with torch.cuda.graph(graph, pool=capture.pool, stream=side, capture_error_mode="thread_local"):
             self._output = self._pass()
         self._returned = torch.empty(self._output.shape, dtype=self._output.dtype, pin_memory=True)
         self._graph = graph

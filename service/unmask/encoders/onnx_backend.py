@@ -29,6 +29,7 @@ class OnnxBackend:
         options.enable_mem_pattern = False
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
         options.add_external_initializers(list(constants), values)
+        # For a host program that loaded ONNX Runtime before it imported unmask. It stops only some events.
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._prototypes = np.zeros((0, config["hidden_size"]), np.float32) if files.prototypes is None else files.prototypes

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 import transformers
 
 from unmask.encoders.backend import BatchBudget, Encoded, EncoderFiles, Floats, Pooling, TokenRow
-from unmask.encoders.fixed_shape import FixedShape
+from unmask.encoders.fixed_shape import Capture, FixedShape
 
 _LEAST_PADDED_LENGTH = 16
 
@@ -34,6 +35,14 @@ def skip_unread_tokens(model: Any, pooling: Pooling) -> None:
         model.encoder.layer[-1].attention.output.register_forward_pre_hook(lambda _, inputs: tuple(x[:, :1] for x in inputs))
 
 
+def _forward(model: Any, pooling: Pooling, prototypes: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """Embeddings and cosines side by side, for one copy back."""
+    # transformers passes a four-dimensional mask on unread. It would inspect any other, which waits for the device.
+    attended = mask[:, None, None, :].expand(-1, 1, ids.shape[1], -1)
+    embeddings = pool(model(input_ids=ids, attention_mask=attended), mask, pooling)
+    return torch.cat([embeddings, embeddings @ prototypes.T], dim=1)
+
+
 class TorchBackend:
     """Batches are padded to powers of two each way, so that a few recorded shapes cover them all."""
 
@@ -46,14 +55,13 @@ class TorchBackend:
         options = {"dtype": torch.float16 if on_gpu else torch.float32, "attn_implementation": "sdpa", "local_files_only": True}
         self._model = transformers.AutoModel.from_pretrained(files.path, **options).to(device).eval()
         skip_unread_tokens(self._model, files.pooling)
-        self._device = device
-        self._pooling = files.pooling
         self._window_tokens = files.window_tokens
         self._width = self._model.config.hidden_size
         vectors = torch.zeros(0, self._width) if files.prototypes is None else torch.from_numpy(files.prototypes)
-        self._prototypes = vectors.to(device)
+        # Not a method: the shapes hold it, and a reference cycle would keep a replaced model on the device.
+        self._forward = partial(_forward, self._model, files.pooling, vectors.to(device))
         self._shapes: dict[tuple[int, int], FixedShape] = {}
-        self._graph_pool = torch.cuda.graph_pool_handle() if on_gpu else None
+        self._capture = Capture(torch.cuda.Stream(), torch.cuda.graph_pool_handle()) if on_gpu else None
         self._most_padded_tokens = 2 * self.budget.padded_tokens
         self._running = threading.Lock()
         self.description = f"PyTorch, float16, on {torch.cuda.get_device_name()}" if on_gpu else "PyTorch on the CPU"
@@ -71,7 +79,7 @@ class TorchBackend:
             try:
                 if shape not in self._shapes:
                     pad_id = self._model.config.pad_token_id
-                    self._shapes[shape] = FixedShape(self._forward, *shape, pad_id, self._device, self._graph_pool)
+                    self._shapes[shape] = FixedShape(self._forward, *shape, pad_id, self._capture)
                 return self._shapes[shape].run(rows)
             except torch.OutOfMemoryError:
                 if len(rows) == 1:
@@ -81,13 +89,6 @@ class TorchBackend:
             torch.cuda.empty_cache()
         half = shape[0] // 2
         return np.concatenate([self._run(rows[:half]), self._run(rows[half:])])
-
-    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """Embeddings and cosines side by side, for one copy back."""
-        # transformers passes a four-dimensional mask on unread. It would inspect any other, which waits for the device.
-        attended = mask[:, None, None, :].expand(-1, 1, ids.shape[1], -1)
-        embeddings = pool(self._model(input_ids=ids, attention_mask=attended), mask, self._pooling)
-        return torch.cat([embeddings, embeddings @ self._prototypes.T], dim=1)
 
     def _padded_length(self, tokens: int) -> int:
         return min(max(_power_of_two(tokens), _LEAST_PADDED_LENGTH), self._window_tokens)

@@ -1,33 +1,44 @@
 """The flow from posts to verdicts. `Moderator.moderate` is all of it."""
 
+import copy
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from unmask.encoders.backend import Backend, Device, Floats, TokenRow
 from unmask.encoders.batches import encode_all
 from unmask.encoders.devices import load_backend
-from unmask.engine.runner import Runner, finish
-from unmask.engine.verdict import Assessment, Verdict, verdict_of
+from unmask.engine.case import Case
+from unmask.engine.runner import LocalRunner, Runner, finish
+from unmask.engine.verdict import Assessment, Verdict
 from unmask.errors import InputError, ModelError
 from unmask.model.folder import ModelFolder, open_reader
-from unmask.policy.decision import decide
 from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, PolicyFile
 from unmask.policy.policy import Policy, policies_of
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import Post
+from unmask.reading.windows import Window
 from unmask.scoring.scorer import Scorer
 
 StrPath = str | os.PathLike[str]
 
 _POSTS_A_CHUNK = 512
+_NO_RULES = PolicyFile(format_version=POLICY_FORMAT_VERSION)
 
 logger = logging.getLogger(__name__)
+
+
+class Rulebook(NamedTuple):
+    """What a user adds to a model."""
+
+    policy_file: PolicyFile
+    lexicon: Lexicon
+    policy_path: Path | None
 
 
 class Moderator:
@@ -35,8 +46,9 @@ class Moderator:
         self.folder = folder
         self.model_id = folder.id
         self.backend = backend
-        self.reader = open_reader(folder.path, folder.manifest.text, Lexicon.read(lexicon) if lexicon else None)
-        self.policies = self.judges = self._policies(policy)
+        self.reader = self._model_reader = open_reader(folder.path, folder.manifest.text)
+        file = PolicyFile.read(policy) if policy else _NO_RULES
+        self._take(Rulebook(file, Lexicon.read(lexicon) if lexicon else Lexicon(), policy))
         self._scorer = folder.prototypes and Scorer(folder.manifest.labels, folder.prototypes, folder.manifest.calibrator)
 
     @classmethod
@@ -59,17 +71,14 @@ class Moderator:
         posts = await runner.read(texts, policy.read)
         cosines = await runner.cosines(rows_of(posts))
         with runner.deciding():
-            return self.conclude(policy, posts, cosines)
+            cases = self._cases(policy, posts, cosines)
+        for case, parts, cosines in await _encoded(cases, Case.parts_to_read, runner):
+            case.add_parts(parts, cosines)
+        return [case.assessment() for case in cases]
 
     def conclude(self, policy: Policy, posts: Sequence[Post], cosines: Floats) -> list[Assessment]:
-        """The steps after the encoder. `cosines` has a row for each window of the posts."""
-        assert self._scorer
-        assessments = []
-        for post, own_cosines in zip(posts, _by_post(posts, cosines), strict=True):
-            windows = self._scorer.score(own_cosines)
-            verdict = verdict_of(post, decide(policy, post, windows), policy)
-            assessments.append(Assessment(post, [window.probabilities for window in windows], verdict))
-        return assessments
+        """By the posts' windows alone, for a caller that ran the encoder itself."""
+        return [case.assessment() for case in self._cases(policy, posts, cosines)]
 
     def classify(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Verdict]:
         """One verdict for each text, in order."""
@@ -83,7 +92,7 @@ class Moderator:
         return post_embeddings(posts, encode_all(self.backend, rows_of(posts)).embeddings)
 
     def assess(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Assessment]:
-        rules, listed, runner = self.policy(policy), _listed(texts), Runner(self.backend)
+        rules, listed, runner = self.policy(policy), _listed(texts), LocalRunner(self.backend)
         chunks = [listed[start : start + _POSTS_A_CHUNK] for start in range(0, len(listed), _POSTS_A_CHUNK)]
         # Two at a time, so that one is read while the other is encoded.
         with ThreadPoolExecutor(2) as pool:
@@ -100,17 +109,28 @@ class Moderator:
     # `judge` and `judges` are the names that the first release had.
     judge = policy
 
-    def _policies(self, path: Path | None) -> dict[str, Policy]:
-        manifest = self.folder.manifest
-        file = PolicyFile.read(path) if path else PolicyFile(format_version=POLICY_FORMAT_VERSION)
-        if file.tuned_for not in (None, self.model_id):
-            logger.warning("the policy was tuned for the model %s, not for %s: tune it again", file.tuned_for, self.model_id)
+    def with_rules(self, rulebook: Rulebook) -> Self:
+        """The same loaded model, whose folder may be gone by now."""
+        changed = copy.copy(self)
+        changed._take(rulebook)
+        return changed
+
+    def _cases(self, policy: Policy, posts: Sequence[Post], cosines: Floats) -> list[Case]:
+        assert self._scorer
+        by_post = _split(cosines, [post.windows for post in posts])
+        return [Case(post, policy, self._scorer, own) for post, own in zip(posts, by_post, strict=True)]
+
+    def _take(self, rulebook: Rulebook) -> None:
+        manifest, file = self.folder.manifest, rulebook.policy_file
+        self.rulebook, self.reader = rulebook, self._model_reader.extended(rulebook.lexicon)
         thresholds = {label: manifest.thresholds[label] for label in manifest.harmful_labels}
         try:
             policies = policies_of(file, Policy(DEFAULT_POLICY, manifest.labels, thresholds, self.reader))
         except InputError as error:
-            raise InputError(f"policy {path}: {error}") from error
-        return policies if manifest.calibration else {}
+            raise InputError(f"policy {rulebook.policy_path}: {error}") from error
+        if file.tuned_for not in (None, self.model_id):
+            logger.warning("the policy was tuned for the model %s, not for %s: tune it again", file.tuned_for, self.model_id)
+        self.policies = self.judges = policies if manifest.calibration else {}
 
 
 def rows_of(posts: Iterable[Post]) -> list[TokenRow]:
@@ -119,12 +139,23 @@ def rows_of(posts: Iterable[Post]) -> list[TokenRow]:
 
 def post_embeddings(posts: Sequence[Post], window_embeddings: Floats) -> Floats:
     """The normalised mean of each post's windows."""
-    sums = np.stack([rows.sum(axis=0) for rows in _by_post(posts, window_embeddings)])
+    sums = np.stack([rows.sum(axis=0) for rows in _split(window_embeddings, [post.windows for post in posts])])
     return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
 
-def _by_post(posts: Sequence[Post], rows: Floats) -> list[Floats]:
-    return [rows] if len(posts) == 1 else np.split(rows, np.cumsum([len(post.windows) for post in posts[:-1]]))
+async def _encoded(
+    cases: Sequence[Case], wanted: Callable[[Case], list[Window]], runner: Runner
+) -> list[tuple[Case, list[Window], Floats]]:
+    """The cases that want more read, each with those windows and their cosines."""
+    wanting = {case: windows for case in cases if (windows := wanted(case))}
+    if not wanting:
+        return []
+    cosines = await runner.cosines([window.ids for windows in wanting.values() for window in windows])
+    return list(zip(wanting, wanting.values(), _split(cosines, list(wanting.values())), strict=True))
+
+
+def _split(rows: Floats, groups: Sequence[Sized]) -> list[Floats]:
+    return [rows] if len(groups) == 1 else np.split(rows, np.cumsum([len(group) for group in groups[:-1]]))
 
 
 def _listed(texts: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from unmask.encoders.backend import Backend, Floats, TokenRow
 from unmask.encoders.batches import encode_all
@@ -12,7 +12,15 @@ from unmask.reading.reader import Post
 Result = TypeVar("Result")
 
 
-class Runner:
+class Runner(Protocol):
+    async def read(self, texts: Sequence[str], read: Callable[[str], Post]) -> list[Post]: ...
+
+    async def cosines(self, rows: Sequence[TokenRow]) -> Floats: ...
+
+    def deciding(self) -> AbstractContextManager[object]: ...
+
+
+class LocalRunner:
     """Never suspends, so `finish` can run the flow with no event loop."""
 
     def __init__(self, backend: Backend) -> None:

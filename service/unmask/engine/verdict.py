@@ -1,7 +1,7 @@
 """What is said of a post."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from unmask.policy.decision import Decision
@@ -9,6 +9,7 @@ from unmask.policy.file import Action
 from unmask.policy.policy import Policy
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealed import Disguise
+from unmask.scoring.scorer import WindowScores, highest_by_label
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,8 @@ class Verdict:
     disguises: list[Disguise]
     passage: Passage
     warnings: list[str]
+    categories: dict[str, float] = field(default_factory=dict)
+    threshold: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """As `/classify` answers it. `dataclasses.asdict` gives the same, several times more slowly."""
@@ -51,7 +54,7 @@ class Assessment(NamedTuple):
         return scores | {name: 1.0 for name in ("TOXICITY", "SEVERE_TOXICITY") if by_rule and name in scores}
 
 
-def verdict_of(post: Post, decision: Decision, policy: Policy) -> Verdict:
+def verdict_of(post: Post, decision: Decision, policy: Policy, windows: Sequence[WindowScores]) -> Verdict:
     label, revealed, flagged = decision.label, post.revealed, decision.action != "allow"
     disguises = revealed.disguises_given(label, *decision.span) if label in policy.thresholds else revealed.disguises
     return Verdict(
@@ -60,12 +63,14 @@ def verdict_of(post: Post, decision: Decision, policy: Policy) -> Verdict:
         action=decision.action,
         reason=decision.reason,
         score=decision.score,
-        scores=decision.window.probabilities,
-        similarities=decision.window.similarities,
+        scores=decision.scores.probabilities,
+        similarities=decision.scores.similarities,
         algospeak=flagged and (bool(disguises) or label.lower() == "algospeak"),
         disguises=disguises,
         passage=Passage(*decision.span),
         warnings=revealed.warnings,
+        categories=highest_by_label(windows, policy.thresholds),
+        threshold=decision.threshold,
     )
 
 

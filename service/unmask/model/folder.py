@@ -3,12 +3,11 @@
 import hashlib
 import json
 import os
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -17,6 +16,7 @@ from tokenizers import Tokenizer
 
 from unmask.encoders.backend import CONFIG, WEIGHTS, EncoderFiles
 from unmask.errors import InputError, ModelError, describe_invalid
+from unmask.files import replacing
 from unmask.model.manifest import FORMAT_VERSION, Manifest
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import PostReader, TextSettings
@@ -33,7 +33,6 @@ LEXICON = "lexicon.tsv"
 TABLES = "reveal_tables.json.gz"
 CARD = "README.md"
 FINGERPRINTS = "seen_rows.safetensors"
-"""Of the rows that it was trained on, so that none is ever counted as its test."""
 
 
 def sha256_of(path: Path) -> str:
@@ -77,18 +76,30 @@ class ModelFolder:
             raise ModelError(f"cannot use the model folder {path}: {error}") from error
 
 
-def open_reader(path: Path, settings: TextSettings, extra_lexicon: Lexicon | None = None) -> PostReader:
-    lexicon = Lexicon.read(path / LEXICON) + (extra_lexicon or Lexicon())
+def open_reader(path: Path, settings: TextSettings) -> PostReader:
+    lexicon = Lexicon() + Lexicon.read(path / LEXICON)
     revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite)
     return PostReader(Tokenizer.from_file(str(path / TOKENIZER)), revealer, settings)
 
 
-def read_fingerprints(model: Path) -> frozenset[int]:
-    return frozenset(load_file(model / FINGERPRINTS)["fingerprints"].tolist() if (model / FINGERPRINTS).is_file() else ())
+class Fingerprints(NamedTuple):
+    """Of the rows that made a model, so that none is ever counted as its test."""
 
+    trained: frozenset[int] = frozenset()
+    calibrated: frozenset[int] | None = None
+    """The validation rows, which set its calibration and thresholds. None in a folder that does not record them."""
 
-def write_fingerprints(model: Path, fingerprints: Iterable[int]) -> None:
-    save_file({"fingerprints": np.array(sorted(fingerprints), np.uint32)}, model / FINGERPRINTS)
+    @classmethod
+    def read(cls, model: Path) -> Self:
+        stored = load_file(model / FINGERPRINTS) if (model / FINGERPRINTS).is_file() else {}
+        sets = {name: frozenset(array.tolist()) for name, array in stored.items()}
+        return cls(sets.get("fingerprints", frozenset()), sets.get("calibrated"))
+
+    def write(self, model: Path) -> None:
+        sets = {"fingerprints": self.trained, "calibrated": self.calibrated}
+        save_file(
+            {name: np.array(sorted(each), np.uint32) for name, each in sets.items() if each is not None}, model / FINGERPRINTS
+        )
 
 
 def _read_manifest(path: Path) -> Manifest:
@@ -136,13 +147,9 @@ def check_free(destination: Path) -> None:
 def staged(destination: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `destination` in one step or not at all."""
     check_free(destination)
-    staging = destination.absolute().with_name(f".{destination.absolute().name}.{os.getpid()}.partial")
-    staging.mkdir(parents=True)
-    try:
+    with replacing(destination) as staging:
+        staging.mkdir()
         yield staging
-        staging.replace(destination)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def seal(path: Path, manifest: Manifest, prototypes: Prototypes | None) -> None:

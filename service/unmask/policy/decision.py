@@ -6,7 +6,10 @@ from typing import NamedTuple
 from unmask.policy.file import Action
 from unmask.policy.policy import Policy
 from unmask.reading.reader import Post
+from unmask.reading.windows import Span
 from unmask.scoring.scorer import DECIMALS, WindowScores
+
+SELF_HARM = "self_harm"
 
 _ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
 
@@ -15,34 +18,54 @@ class Decision(NamedTuple):
     action: Action
     reason: str
     label: str
+    """The model's, whatever a rule says."""
     score: float
-    window: WindowScores
-    span: tuple[int, int]
+    threshold: float | None
+    scores: WindowScores
+    """Of the window that decided."""
+    span: Span
     """Code points of the post as it was sent."""
 
 
-def decide(policy: Policy, post: Post, windows: Sequence[WindowScores]) -> Decision:
-    """The window that calls for the most severe action decides, unless a rule does."""
-    weighed = [_weigh(policy, window.probabilities) for window in windows]
-    severity, score = max(weighed)
-    index = weighed.index((severity, score))
-    whole, window = (0, len(post.text)), post.windows[index]
-    action, reason = _ACTIONS[severity], "model"
-    span = whole if len(windows) == 1 else post.revealed.offsets.original_span(window.start, window.end)
-    if policy.blocked_terms and (found := policy.blocked_terms.find(post)):
-        action, reason, span = "block", "blocked_term", found
-    elif post.revealed.warnings and _ACTIONS.index(policy.unreadable) > severity:
-        action, reason, span = policy.unreadable, "unreadable", whole
-    uncounted = (label for label in policy.labels if label not in policy.counted)
-    choices = uncounted if action == "allow" else policy.counted or policy.thresholds
-    label = max(choices, key=windows[index].probabilities.__getitem__)
-    return Decision(action, reason, label, score, windows[index], span)
+def decide(policy: Policy, post: Post, windows: Sequence[WindowScores], parts: Sequence[WindowScores] = ()) -> Decision:
+    """The window that calls for the most severe action decides, unless the writer is at risk or a rule speaks."""
+    decision = _most_severe(policy, post, windows)
+    if SELF_HARM in policy.counted:
+        decision = _with_care(policy, post, decision, [*windows, *parts])
+    if found := next(filter(None, (terms.find(post) for terms in policy.blocked_terms)), None):
+        return decision._replace(action="block", reason="blocked_term", threshold=None, span=found)
+    if post.revealed.warnings and _ACTIONS.index(policy.unreadable) > _ACTIONS.index(decision.action):
+        return decision._replace(action=policy.unreadable, reason="unreadable", threshold=None, span=(0, len(post.text)))
+    return decision
 
 
-def _weigh(policy: Policy, probabilities: dict[str, float]) -> tuple[int, float]:
-    """The index of the action, and the score."""
-    if not policy.counted:
-        return 0, 0.0
-    score = min(1.0, round(sum(probabilities[label] for label in policy.counted), DECIMALS))
-    thresholds = policy.thresholds[max(policy.counted, key=probabilities.__getitem__)]
-    return 2 if thresholds.block is not None and score >= thresholds.block else int(score >= thresholds.review), score
+def _most_severe(policy: Policy, post: Post, windows: Sequence[WindowScores]) -> Decision:
+    decisions = (_by_thresholds(policy, post, each) for each in windows)
+    return max(decisions, key=lambda each: (_ACTIONS.index(each.action), each.score))
+
+
+def _by_thresholds(policy: Policy, post: Post, scores: WindowScores) -> Decision:
+    probabilities, span = scores.probabilities, post.span_of(scores.window)
+    score = min(1.0, round(sum([probabilities[label] for label in policy.counted], 0.0), DECIMALS))
+    label = max(policy.counted, key=probabilities.__getitem__, default=None)
+    thresholds = policy.thresholds[label] if label else None
+    if not (label and thresholds) or score < thresholds.review:
+        uncounted = max((each for each in policy.labels if each not in policy.counted), key=probabilities.__getitem__)
+        return Decision("allow", "model", uncounted, score, thresholds.review if thresholds else None, scores, span)
+    if thresholds.block is not None and score >= thresholds.block:
+        return Decision("block", "model", label, score, thresholds.block, scores, span)
+    return Decision("review", "model", label, score, thresholds.review, scores, span)
+
+
+def _with_care(policy: Policy, post: Post, decision: Decision, windows: Sequence[WindowScores]) -> Decision:
+    """A cry for help must reach a person, whatever else the post says."""
+    thresholds = policy.thresholds[SELF_HARM]
+    at_risk = max(windows, key=lambda each: each.probabilities[SELF_HARM])
+    if at_risk.probabilities[SELF_HARM] < thresholds.review or decision.label == SELF_HARM:
+        return decision
+    own = _by_thresholds(policy, post, at_risk)._replace(label=SELF_HARM, action="review", threshold=thresholds.review)
+    if thresholds.block is not None and decision.action == "block":
+        return own._replace(action="block", threshold=decision.threshold)
+    if thresholds.block is not None and own.score >= thresholds.block:
+        return own._replace(action="block", threshold=thresholds.block)
+    return own

@@ -1,13 +1,11 @@
 """Finds a policy's phrases in a post: those to leave alone, and those to block."""
 
 import re
-from functools import lru_cache
 
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealer import Revealer
 
 
-@lru_cache(maxsize=4096)
 def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
     """Whole words, in any letter case and with any spacing."""
 
@@ -18,9 +16,12 @@ def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(pattern, sorted(phrases, key=len, reverse=True))) or "(?!)", re.IGNORECASE)
 
 
-def blanked(text: str, pattern: re.Pattern[str]) -> str:
+def blanked(text: str, patterns: tuple[re.Pattern[str], ...]) -> str:
     """Keeps the length, so that offsets hold for the original."""
-    return pattern.sub(lambda found: " " * len(found[0]), text)
+    characters = list(text)
+    for found in (found for pattern in patterns for found in pattern.finditer(text)):
+        characters[found.start() : found.end()] = " " * len(found[0])
+    return "".join(characters)
 
 
 class BlockedTerms:

@@ -23,17 +23,11 @@ class Policy:
     """By harmful label, in the order of `labels`."""
     reader: PostReader
     ignore: frozenset[str] = frozenset()
-    allow_phrases: tuple[str, ...] = ()
-    block_terms: tuple[str, ...] = ()
-    terms: tuple[Term, ...] = ()
+    allowed_phrases: tuple[re.Pattern[str], ...] = ()
+    blocked_terms: tuple[BlockedTerms, ...] = ()
+    """Each of these two has the top of the file's, which all policies share, and then this policy's own."""
     unreadable: Action = "allow"
     attribute_labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
-
-    @property
-    def lexicon(self) -> Lexicon:
-        """With the words of blocked terms as watch words, so that reveal finds them under a disguise."""
-        words = (word for term in self.block_terms for word in re.findall(r"\b[a-z]{3,}\b", term.lower()))
-        return Lexicon.of([*self.terms, *(Term(word, "", WATCH) for word in words)])
 
     @cached_property
     def counted(self) -> list[str]:
@@ -41,18 +35,15 @@ class Policy:
         return [label for label in self.thresholds if label not in self.ignore]
 
     @cached_property
-    def blocked_terms(self) -> BlockedTerms | None:
-        return BlockedTerms(self.block_terms, self.reader.revealer) if self.block_terms else None
-
-    @cached_property
     def attribute_scorer(self) -> AttributeScorer:
         return AttributeScorer(self.labels, self.attribute_labels, self.ignore)
 
     def read(self, text: str) -> Post:
         """With this policy's terms, and without its allowed phrases."""
-        if not self.allow_phrases:
-            return self.reader.read_for_verdict(text)
-        post = self.reader.read_for_verdict(blanked(text, phrase_pattern(self.allow_phrases)))
+        sentences_too = self.reader.settings.sentences_too
+        if not self.allowed_phrases:
+            return self.reader.read(text, sentences_too)
+        post = self.reader.read(blanked(text, self.allowed_phrases), sentences_too)
         # A disguise may reach across a blanked phrase.
         post.revealed.disguises = [replace(each, text=text[each.start : each.end]) for each in post.revealed.disguises]
         return post
@@ -64,9 +55,7 @@ def policies_of(file: PolicyFile, default: Policy) -> dict[str, Policy]:
         raise InputError(f"policies.{DEFAULT_POLICY}: the default policy's keys go at the top of the file")
     top = _amended(default, file, "")
     named = (_amended(replace(top, name=name), rules, f"policies.{name}.") for name, rules in file.policies.items())
-    policies = [top, *named]
-    readers = {lexicon: default.reader.extended(lexicon) for lexicon in {policy.lexicon for policy in policies}}
-    return {policy.name: replace(policy, reader=readers[policy.lexicon]) for policy in policies}
+    return {policy.name: policy for policy in (top, *named)}
 
 
 def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
@@ -86,13 +75,16 @@ def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
     if unknown := sorted(rules.attributes.keys() - ATTRIBUTES):
         raise InputError(f"{prefix}attributes.{unknown[0]}: not one of {', '.join(ATTRIBUTES)}")
     mapped = {name: tuple(labels(f"attributes.{name}", of)) for name, of in rules.attributes.items()}
+    # The words of blocked terms become watch words, so that reveal finds them under a disguise.
+    watched = (Term(word, "", WATCH) for term in rules.block_terms for word in re.findall(r"\b[a-z]{3,}\b", term.lower()))
+    reader = base.reader.extended(Lexicon.of([*_terms(rules, prefix), *watched]))
     return replace(
         base,
         thresholds=thresholds,
         ignore=frozenset(labels("ignore", rules.ignore)) if "ignore" in rules.model_fields_set else base.ignore,
-        allow_phrases=base.allow_phrases + rules.allow_phrases,
-        block_terms=base.block_terms + rules.block_terms,
-        terms=base.terms + tuple(_terms(rules, prefix)),
+        reader=reader,
+        allowed_phrases=base.allowed_phrases + ((phrase_pattern(rules.allow_phrases),) if rules.allow_phrases else ()),
+        blocked_terms=base.blocked_terms + ((BlockedTerms(rules.block_terms, reader.revealer),) if rules.block_terms else ()),
         unreadable=rules.unreadable if "unreadable" in rules.model_fields_set else base.unreadable,
         attribute_labels=base.attribute_labels | mapped,
     )

@@ -1,6 +1,7 @@
 """Notices text that an English model cannot read."""
 
 import re
+from collections.abc import Container
 
 from unmask.reading.tables import Tables
 
@@ -28,8 +29,9 @@ def other_script_share(text: str) -> tuple[float, int]:
 
 
 class LanguageCheck:
-    def __init__(self, tables: Tables, watch_words: frozenset[str]) -> None:
-        self._foreign_words = tables.foreign_words - watch_words
+    def __init__(self, tables: Tables, watch_words: Container[str]) -> None:
+        self._foreign_words = tables.foreign_words
+        self._watch_words = watch_words
 
     def mostly_foreign(self, text: str, words: list[str]) -> bool:
         return other_script_share(text)[0] >= 0.5 or self._foreign_counts(words)[0]
@@ -42,6 +44,6 @@ class LanguageCheck:
         return [*warnings, UNSUPPORTED_LANGUAGE] if mostly or distinct >= _PASSAGE_WORDS else warnings
 
     def _foreign_counts(self, words: list[str]) -> tuple[bool, int]:
-        distinct = self._foreign_words.intersection(words)
+        distinct = [word for word in self._foreign_words.intersection(words) if word not in self._watch_words]
         least_share = _FOREIGN_SHARE if len(distinct) >= 3 else 0.5
         return len(distinct) >= max(2, least_share * len(set(words))), len(distinct)

@@ -1,7 +1,8 @@
 """The lexicon: terms that no spelling rule can read, and the plain words that people most often disguise."""
 
 import csv
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,8 @@ WATCH = "watch"
 KINDS = ("phonetic", "abbreviation", "coded", "emoji", WATCH)
 COLUMNS = ("term", "reading", "kind", "label", "ambiguous")
 _TRUTH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,18 @@ class Lexicon:
 
 
 def _entries(path: Path) -> Iterator[Term]:
-    for line, cells, problem in read_records(path, lambda names: {"term", "reading"} <= set(names)):
+    headers: list[bool] = []
+
+    def is_header(names: Sequence[str]) -> bool:
+        headers.append({"term", "reading"} <= set(names))
+        return headers[-1]
+
+    records = list(read_records(path, is_header))
+    if not records and not any(headers):
+        raise InputError(f"the lexicon {path} has no terms: it needs a header ({', '.join(COLUMNS)}) and rows below it")
+    if not records:
+        logger.warning("the lexicon %s has a header and no terms", path)
+    for line, cells, problem in records:
         tidy = {column_name(name): cell for name, cell in cells.items()}
         try:
             if problem or "term" not in tidy:

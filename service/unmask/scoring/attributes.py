@@ -10,11 +10,17 @@ _PRECEDENCE = ("self_harm", "violence", "hate", "sexual", "drugs", "harassment",
 # A ratio of two tiny probabilities is noise, so this share of the earlier labels stays in the denominator.
 _KEPT_SHARE = 0.1
 _SWEAR_WORD = re.compile(
-    r"\b(?:\w{0,8}(?:fuck|bitch)\w{0,8}|(?:bull|horse|dip|bat|dog|ape)?shit(?:s|e|ty|ting|ted|head|heads|hole|holes|bag|show)?"
-    r"|(?:dumb|jack|fat|smart)?(?:ass|arse)(?:es|hole|holes|hat|wipe)?|(?:cunt|twat|wanker|bastard|whore|slut|dickhead)s?"
-    r"|cocksuck\w{0,4}|bollocks|piss off|(?:a|my|his|your|such a|you) (?:dick|cock|prick|pussy))\b",
+    r"\b(?:\w{0,8}fuck\w{0,8}|(?:bull|horse|dip|bat|dog|ape)?shit(?:s|e|ty|ting|ted|head|heads|hole|holes|bag|show)?"
+    r"|(?:dumb|jack|fat|smart)ass(?:es)?|(?:ass|arse)(?:hole|holes|hat|wipe)|(?:cunt|twat|wanker|dickhead)s?"
+    r"|cocksuck\w{0,4}|bollocks|piss off)\b",
     re.IGNORECASE,
 )
+# These also name a needle's wound, a dog, a donkey or a bird, so they count only where the model finds some harm.
+_MAYBE_SWEAR_WORD = re.compile(
+    r"\b(?:\w{0,8}bitch\w{0,8}|(?:ass|arse)(?:es)?|(?:bastard|whore|slut)s?|(?:a|my|his|your|you) (?:dick|cock|prick|pussy))\b",
+    re.IGNORECASE,
+)
+_LEAST_HARM_FOR_MAYBE = 0.5
 # By label: without swearing, and with it.
 _SEVERITY = {"violence": (0.93, 1), "hate": (0.93, 1), "harassment": (0.5, 0.95), "sexual": (0.4, 0.8), "profanity": (0.3, 0.55)}
 
@@ -84,12 +90,16 @@ class AttributeScorer:
         """`mapped` is the policy's own labels for an attribute. The rest are derived only if the model has the default labels."""
         self._mapped = mapped
         self._ignored = dict.fromkeys(ignored, 0.0)
-        self.assessed = frozenset({*mapped, *(_DERIVED if set(_PRECEDENCE) <= set(labels) else ())})
+        self._derives = set(_PRECEDENCE) <= set(labels)
+        self.assessed = frozenset({*mapped, *(_DERIVED if self._derives else ())})
 
     def score(self, names: Collection[str], window_scores: Sequence[Scores], plain: str) -> dict[str, float]:
         """Each attribute's highest score over a post's windows. `plain` is the revealed text."""
-        swears = "profanity" not in self._ignored and _SWEAR_WORD.search(plain) is not None
         counted = [{**scores, **self._ignored} for scores in window_scores]
+        rude = self._derives and max(map(_toxic_share, counted)) >= _LEAST_HARM_FOR_MAYBE
+        swears = "profanity" not in self._ignored and bool(
+            _SWEAR_WORD.search(plain) or (rude and _MAYBE_SWEAR_WORD.search(plain))
+        )
         return {name: min(1.0, round(max(self._one(name, scores, swears) for scores in counted), 6)) for name in names}
 
     def labels_of(self, name: str) -> Sequence[str]:

@@ -13,8 +13,8 @@ from cachetools import LRUCache
 
 from unmask.encoders.backend import BatchBudget, Floats, TokenRow
 from unmask.engine.moderator import Moderator, post_embeddings, rows_of
-from unmask.engine.runner import Runner
 from unmask.reading.reader import Post
+from unmask.serving.admission import Share, token_bytes
 from unmask.serving.batcher import Batcher
 from unmask.serving.metrics import Metrics
 from unmask.serving.settings import Settings
@@ -24,37 +24,24 @@ _INLINE_CHARACTERS = 1000
 _CHARACTERS_A_TURN = 4000
 
 
-class Pipeline(Runner):
+class Pipeline:
+    """What the requests to one loaded model share."""
+
     def __init__(self, moderator: Moderator, settings: Settings, metrics: Metrics) -> None:
-        super().__init__(moderator.backend)
         self.moderator = moderator
+        self.metrics = metrics
         suited = moderator.backend.budget
         budget = BatchBudget(settings.batch_rows or suited.rows, settings.batch_tokens or suited.padded_tokens)
         self.batcher = Batcher(moderator.backend, budget, metrics)
+        # One thread: reveal holds the GIL, so more would only take turns from the event loop.
+        self.reading = ThreadPoolExecutor(1)
         # By keyed digest, from which no post can be read.
         self._cosines_by_digest: LRUCache[bytes, Floats] = LRUCache(settings.cache_rows)
         self._secret = secrets.token_bytes(16)
-        self._metrics = metrics
-        # One thread: reveal holds the GIL, so more would only take turns from the event loop.
-        self._reading = ThreadPoolExecutor(1)
 
     def close(self) -> None:
         self.batcher.close()
-        self._reading.shutdown(wait=False)
-
-    def deciding(self) -> AbstractContextManager[object]:
-        return self._metrics.stage_seconds["judge"].time()
-
-    async def embed(self, texts: Sequence[str]) -> Floats:
-        posts = await self.read(texts, self.moderator.reader.read)
-        return post_embeddings(posts, (await self.batcher.encode(rows_of(posts))).embeddings)
-
-    async def read(self, texts: Sequence[str], read: Callable[[str], Post]) -> list[Post]:
-        with self._metrics.stage_seconds["read"].time():
-            if sum(map(len, texts)) <= _INLINE_CHARACTERS:
-                return [read(text) for text in texts]
-            on_thread = asyncio.get_running_loop().run_in_executor
-            return [post for turn in _turns(texts) for post in await on_thread(self._reading, list, map(read, turn))]
+        self.reading.shutdown(wait=False)
 
     async def cosines(self, rows: Sequence[TokenRow]) -> Floats:
         cache = self._cosines_by_digest
@@ -64,12 +51,40 @@ class Pipeline(Runner):
         known = {key: cache[key] for key in keys if key in cache}
         missing = {key: row for key, row in zip(keys, rows, strict=True) if key not in known}
         if len(missing) < len(rows):
-            self._metrics.cache_hits.inc(len(rows) - len(missing))
+            self.metrics.cache_hits.inc(len(rows) - len(missing))
         if missing:
             for key, cosines in zip(missing, (await self.batcher.encode(list(missing.values()))).cosines, strict=True):
                 # A copy, since a view would keep its whole request's array alive.
                 known[key] = cache[key] = cosines.copy()
         return np.array([known[key] for key in keys])
+
+
+class PipelineRunner:
+    """Runs one request, and charges it for the rows that it turns out to have."""
+
+    def __init__(self, pipeline: Pipeline, share: Share) -> None:
+        self.moderator = pipeline.moderator
+        self._pipeline = pipeline
+        self._share = share
+
+    async def read(self, texts: Sequence[str], read: Callable[[str], Post]) -> list[Post]:
+        with self._pipeline.metrics.stage_seconds["read"].time():
+            if sum(map(len, texts)) <= _INLINE_CHARACTERS:
+                return [read(text) for text in texts]
+            on_thread, thread = asyncio.get_running_loop().run_in_executor, self._pipeline.reading
+            return [post for turn in _turns(texts) for post in await on_thread(thread, list, map(read, turn))]
+
+    async def cosines(self, rows: Sequence[TokenRow]) -> Floats:
+        self._share.resize(token_bytes(rows))
+        return await self._pipeline.cosines(rows)
+
+    async def embed(self, texts: Sequence[str]) -> Floats:
+        posts = await self.read(texts, self.moderator.reader.read)
+        self._share.resize(token_bytes(rows := rows_of(posts)))
+        return post_embeddings(posts, (await self._pipeline.batcher.encode(rows)).embeddings)
+
+    def deciding(self) -> AbstractContextManager[object]:
+        return self._pipeline.metrics.stage_seconds["judge"].time()
 
 
 def _turns(texts: Sequence[str]) -> Iterator[Sequence[str]]:

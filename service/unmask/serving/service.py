@@ -1,30 +1,35 @@
 """What every route shares: the model in use, the limits, and the state of health."""
 
 import asyncio
+import gc
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from unmask.encoders.cpus import usable_cpus
 from unmask.engine.moderator import Moderator
-from unmask.errors import EncoderError, Refusal, UnmaskError
-from unmask.serving.admission import Admission, check_sizes
+from unmask.errors import EncoderError, Refusal
+from unmask.serving.admission import Capacity, check_sizes, text_bytes
 from unmask.serving.keys import Keys
 from unmask.serving.metrics import Metrics
-from unmask.serving.pipeline import Pipeline
+from unmask.serving.pipeline import Pipeline, PipelineRunner
+from unmask.serving.reloading import Loader, Reload, load_moderator, warmed_up
 from unmask.serving.settings import Settings
 
-_WARM_UP_TEXTS = ("h3llo", "a longer post, to warm the encoder up. " * 12)
+_SMALL_REQUEST_BYTES = 1024
+_SMALL_BODY_BYTES = 16_384
+_LARGEST_BODIES_IN_HAND = 12
+# Its encoder threads and its last request have let go of it by then.
+_FREED_AFTER_SECONDS = 1
 
 logger = logging.getLogger(__name__)
 
-Loader = Callable[[Settings], Moderator]
 
-
-def load_moderator(settings: Settings) -> Moderator:
-    threads = settings.threads or max(1, usable_cpus() // settings.workers)
-    return Moderator.load(settings.model, settings.policy, lexicon=settings.lexicon, device=settings.device, threads=threads)
+def collect_and_freeze() -> None:
+    """Each full collection would walk all the word tables. Frozen objects are never collected, so a replaced model is thawed."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
 
 
 class Service:
@@ -36,7 +41,9 @@ class Service:
         self.metrics = Metrics()
         self.draining = False
         self._load = load
-        self._admission = Admission(settings.max_queue_bytes, self.metrics)
+        self.bodies = Capacity(max(settings.max_body_bytes, 2 << 20) * _LARGEST_BODIES_IN_HAND, _SMALL_BODY_BYTES)
+        self._queue = Capacity(settings.max_queue_bytes, _SMALL_REQUEST_BYTES, self.metrics.queue_bytes.set)
+        self.metrics.queue_capacity_bytes.set(settings.max_queue_bytes)
         self._pipeline: Pipeline | None = None
         self._requests_by_pipeline: Counter[Pipeline] = Counter()
         self._reloading = asyncio.Lock()
@@ -51,41 +58,36 @@ class Service:
 
     async def start(self) -> None:
         async with self._reloading:
-            await self._put_to_work(self.moderator)
+            self._put_to_work(await asyncio.to_thread(warmed_up, self.moderator))
 
     async def reload(self) -> None:
         """Requests under way end on the model that they began with."""
+        reload = Reload()
+        # First, and outside the lock, so that a revoked key does not wait for a model to load.
+        self.keys = reload.attempt("keys", lambda: Keys.of(self.settings, may_be_empty=True), self.keys)
         async with self._reloading:
-            try:
-                keys = Keys.of(self.settings)
-                await self._put_to_work(await asyncio.to_thread(self._load, self.settings))
-            except Exception as error:  # No fault in new files may stop the model that is serving.
-                self.metrics.reloads.labels("refused").inc()
-                unforeseen = not isinstance(error, UnmaskError)
-                logger.error("reload refused, still serving %s: %s", self.moderator.model_id, error, exc_info=unforeseen)
-            else:
-                self.keys = keys
-                self.metrics.reloads.labels("loaded").inc()
-                logger.info("reloaded: serving %s", self.moderator.model_id)
+            self._put_to_work(await asyncio.to_thread(reload.moderator, self.moderator, self.settings, self._load))
+        self.metrics.reloads.labels("refused" if reload.refused else "loaded").inc()
+        logger.info("%s: serving %s", "partly reloaded" if reload.refused else "reloaded", self.moderator.model_id)
 
     @asynccontextmanager
-    async def admitted(self, texts: Sequence[str]) -> AsyncIterator[Pipeline]:
+    async def admitted(self, texts: Sequence[str]) -> AsyncIterator[PipelineRunner]:
         """The one way to the encoder, for every route."""
         check_sizes(texts, self.settings)
         if not (pipeline := self._pipeline):
             raise Refusal(503, "starting", "the model is warming up")
         self._requests_by_pipeline[pipeline] += 1
         try:
-            with self._admission.admit(texts):
-                yield pipeline
+            with self._queue.hold() as share:
+                share.resize(text_bytes(texts))
+                yield PipelineRunner(pipeline, share)
         except EncoderError as error:
             raise Refusal(500, "encoder_failed", str(error)) from error
         finally:
             self._requests_by_pipeline[pipeline] -= 1
             self._close_if_retired(pipeline)
 
-    async def _put_to_work(self, moderator: Moderator) -> None:
-        await asyncio.to_thread(moderator.embed, _WARM_UP_TEXTS)
+    def _put_to_work(self, moderator: Moderator) -> None:
         retired, self._pipeline = self._pipeline, Pipeline(moderator, self.settings, self.metrics)
         self.moderator = moderator
         self.metrics.name_model(moderator.model_id, moderator.backend.description)
@@ -97,3 +99,4 @@ class Service:
         if pipeline is not self._pipeline and not self._requests_by_pipeline[pipeline]:
             del self._requests_by_pipeline[pipeline]
             pipeline.close()
+            asyncio.get_running_loop().call_later(_FREED_AFTER_SECONDS, collect_and_freeze)

@@ -11,7 +11,6 @@ from unmask.encoders.backend import Floats
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError
 from unmask.model import folder
-from unmask.model.folder import read_fingerprints, write_fingerprints
 from unmask.model.manifest import Manifest
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.dataset import fingerprint, listing
@@ -40,7 +39,8 @@ def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOpt
     with folder.staged(out) as path:
         for name in base.folder.manifest.sha256:
             shutil.copyfile(base.folder.path / name, path / name)
-        write_fingerprints(path, read_fingerprints(base.folder.path) | set(map(fingerprint, rows)))
+        used = folder.Fingerprints.read(base.folder.path)
+        used._replace(trained=used.trained.union(map(fingerprint, rows))).write(path)
         card = base.folder.path / folder.CARD
         inherited = f"\nThe card of that model follows.\n\n{card.read_text('utf-8')}" if card.is_file() else ""
         (path / folder.CARD).write_text(f"# {manifest.name}\n\nTaught from `{base.model_id}`.\n\n{report}\n{inherited}", "utf-8")

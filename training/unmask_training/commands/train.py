@@ -9,7 +9,7 @@ import torch
 
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError
-from unmask.model.folder import LEXICON, TABLES, check_free
+from unmask.model.folder import LEXICON, MANIFEST, TABLES, check_free
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import PostReader
 from unmask.reading.reveal.revealer import Revealer
@@ -24,7 +24,7 @@ from unmask_training.data.rows import Columns, read_rows
 from unmask_training.encoder.encoder import load_encoder
 from unmask_training.export.examples import with_examples
 from unmask_training.export.folders import Parts, export_continued, export_embedder, export_labelled
-from unmask_training.loop.checkpoints import checkpoint_path
+from unmask_training.loop.checkpoints import checkpoint_folder, checkpoint_path
 from unmask_training.loop.loop import Batches, Loop, Stage, start_accelerator
 from unmask_training.loop.sampler import Sampler
 from unmask_training.loop.text_sampler import Example, TextSampler, read_triplets
@@ -47,6 +47,11 @@ class Job:
 
 
 def train(job: Job) -> None:
+    if job.resume and (job.out / MANIFEST).is_file() and checkpoint_folder(job.out).is_dir():
+        # It was killed between writing the model and removing its checkpoint.
+        shutil.rmtree(checkpoint_folder(job.out), ignore_errors=True)
+        print(f"{job.out} is complete.")
+        return
     check_free(job.out)
     run = _Run(job)
     if job.base and job.recipe.objective.method != "dual_encoder":
@@ -112,7 +117,9 @@ class _Run:
 
     def _parts(self, recipe: Recipe, base: Path | None = None) -> tuple[Parts, PostReader]:
         encoder, tokenizer = load_encoder(recipe.encoder, recipe.text.window_tokens)
-        tables = Tables.read(base / TABLES) if base else build_tables()
+        # An Unmask folder's encoder has learnt to read with its own tables.
+        own_tables = Path(recipe.encoder.name) / TABLES
+        tables = Tables.read(own_tables) if own_tables.is_file() else build_tables()
         lexicon = Lexicon.read(base / LEXICON if base else BUILT_IN_LEXICON)
         if recipe.data.lexicon:
             lexicon += Lexicon.read(recipe.data.lexicon)

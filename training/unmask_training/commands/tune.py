@@ -9,6 +9,7 @@ import numpy as np
 import tomlkit
 
 from unmask.errors import InputError
+from unmask.files import replacing
 from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION
 from unmask.records import column_name, open_text
 from unmask_training.evaluation.metrics import lowest_threshold
@@ -93,9 +94,5 @@ def write_policy(out: Path, base: Path | None, predictions: Predictions, tuned: 
         entry = tomlkit.inline_table()
         entry.update({"review": tuned.review, "block": block or "never"})
         rules["thresholds"][spellings.get(column_name(label), label)] = entry
-    partial = out.with_name(f".{out.name}.partial")
-    try:
-        partial.write_text(tomlkit.dumps(document), "utf-8")
-        partial.replace(out)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    with replacing(out) as path:
+        path.write_text(tomlkit.dumps(document), "utf-8")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unmask.errors import InputError
+from unmask.model.folder import Fingerprints
 from unmask_training.data.labels import LabelSet
 from unmask_training.data.rows import Row
 from unmask_training.recipes.recipe import DataSettings, SourceSettings
@@ -24,8 +25,8 @@ class Dataset:
     validation: list[Row]
     duplicates: int
     conflicts: list[str]
-    fingerprints: frozenset[int] = frozenset()
-    """Of the training rows, and of those that the starting model was trained on."""
+    fingerprints: Fingerprints = Fingerprints()  # noqa: RUF009
+    """With those of the starting model."""
 
     def summary(self, skipped: Sequence[str]) -> str:
         training, validation = (Counter("|".join(row.labels) for row in rows) for rows in (self.training, self.validation))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unmask.errors import InputError
-from unmask.model.folder import read_fingerprints
+from unmask.model.folder import Fingerprints
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
 from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
@@ -47,13 +47,16 @@ def load_dataset(
     table = read_data(paths, recipe, options.columns)
     options = replace(options, benign=options.benign or recipe.data.benign_labels)
     rows, labels = label_rows(clean(table.rows, recipe.data), options, known)
-    trained_on = read_fingerprints(Path(recipe.encoder.name))
-    dataset = build_dataset(rows, labels, recipe.data, recipe.seed, trained_on)
+    earlier = Fingerprints.read(Path(recipe.encoder.name))
+    dataset = build_dataset(rows, labels, recipe.data, recipe.seed, earlier.trained)
     say(dataset.summary(table.skipped))
     require_own_rows(dataset.training, labels, known)
     if unknown := sorted(recipe.verdicts.review.keys() - labels.harmful):
         raise InputError(f"verdicts.review.{unknown[0]}: not one of the harmful labels ({', '.join(labels.harmful)})")
     # As the files spell them too, since a recipe may have cleaned them.
     held_out = {(row.source, row.line) for row in dataset.validation}
-    as_typed = (row for row in table.rows if (row.source, row.line) not in held_out) if recipe.data.remove else ()
-    return replace(dataset, fingerprints=trained_on.union(map(fingerprint, [*dataset.training, *as_typed])))
+    as_typed = table.rows if recipe.data.remove else []
+    training = [*dataset.training, *(row for row in as_typed if (row.source, row.line) not in held_out)]
+    validation = [*dataset.validation, *(row for row in as_typed if (row.source, row.line) in held_out)]
+    calibrated = frozenset(map(fingerprint, validation)).union(earlier.calibrated or ())
+    return replace(dataset, fingerprints=Fingerprints(earlier.trained.union(map(fingerprint, training)), calibrated))

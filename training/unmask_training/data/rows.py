@@ -6,10 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from unmask.columns import text_names, with_text
 from unmask.errors import InputError
-from unmask.records import TEXT_COLUMNS, HeaderTest, Record, column_name, format_suffix, grid_records, read_records
+from unmask.records import (
+    JSON_SUFFIXES,
+    LABEL_COLUMNS,
+    HeaderTest,
+    Record,
+    column_name,
+    format_suffix,
+    grid_records,
+    read_records,
+)
 
-LABEL_COLUMNS = ("label", "labels", "class", "category", "decision", "verdict", "reason", "target")
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _IGNORED_IN_DUPLICATES = str.maketrans("", "", string.punctuation + string.whitespace)
 
@@ -94,20 +103,26 @@ def _xlsx_records(path: Path, is_header: HeaderTest) -> list[Record]:
     return sheets[with_data[0]] if with_data else next(iter(sheets.values()), [])
 
 
+def _with_text(path: Path, is_header: HeaderTest, asked: str | None) -> Iterator[tuple[Record, Any]]:
+    try:
+        yield from with_text(records_of(path, is_header), asked, format_suffix(path) not in JSON_SUFFIXES)
+    except InputError as error:
+        raise InputError(error if str(path) in str(error) else f"{path}: {error}") from error
+
+
 def _read_file(path: Path, columns: Columns, table: Table) -> None:
-    text_names = (column_name(columns.text),) if columns.text else TEXT_COLUMNS
+    texts = text_names(columns.text)
     label_names = (column_name(columns.label),) if columns.label else LABEL_COLUMNS
 
     def is_header(names: Sequence[str]) -> bool:
-        return any(name in text_names for name in names) and (not columns.need_labels or any(n in label_names for n in names))
+        return any(name in texts for name in names) and (not columns.need_labels or any(n in label_names for n in names))
 
     source = path.name.split(".")[0]
     columns_found: dict[str, None] = {}
     count_before, skipped_before = len(table.rows), len(table.skipped)
-    for line, typed_cells, problem in records_of(path, is_header):
+    for (line, typed_cells, problem), text in _with_text(path, is_header, columns.text):
         cells = {column_name(name): cell for name, cell in typed_cells.items()}
         columns_found |= dict.fromkeys(cells)
-        text = next((cells[name] for name in text_names if name in cells), None)
         labels = _labels(next((cells[name] for name in label_names if name in cells), None))
         if not problem and (text is None or isinstance(text, dict | list) or not str(text).strip()):
             problem = "no text"
@@ -121,7 +136,7 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
             table.rows.append(Row(clean, labels, source, str(cells.get("group") or ""), line))
     if len(table.rows) > count_before:
         return
-    for role, names in (("text", text_names), ("label", label_names if columns.need_labels else ())):
+    for role, names in (("text", texts), ("label", label_names if columns.need_labels else ())):
         if columns_found and names and columns_found.keys().isdisjoint(names):
             found = ", ".join(name[:30] for name in list(columns_found)[:12])
             raise InputError(f"{path} has no {role} column ({', '.join(names)}); it has {found}. Name one with --{role}-column")

@@ -69,10 +69,18 @@ class Figures:
     rows: float
     precision: float
     recall: float
+    said: int
+    """How many rows the model gave this label."""
 
     @property
     def f1(self) -> float:
         return 2 * self.precision * self.recall / (self.precision + self.recall) if self.recall else 0.0
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """Rows, precision, recall and F1. A share of no rows is a dash, and not 0."""
+        shares = ((self.precision, self.said), (self.recall, self.rows), (self.f1, self.rows))
+        return f"{self.rows:.0f}", *(f"{share:.3f}" if of else "-" for share, of in shares)
 
 
 def confusion(truth: Sequence[Sequence[str]], predicted: Sequence[str]) -> dict[tuple[str, str], float]:
@@ -89,5 +97,5 @@ def figures_by_label(labels: Sequence[str], truth: Sequence[Sequence[str]], pred
     figures = {}
     for label in labels:
         right, rows = counts.get((label, label), 0), sum(count for (true, _), count in counts.items() if true == label)
-        figures[label] = Figures(rows, right / said[label] if right else 0.0, right / rows if right else 0.0)
+        figures[label] = Figures(rows, right / said[label] if right else 0.0, right / rows if right else 0.0, said[label])
     return figures

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from unmask.engine.moderator import Moderator
 from unmask.engine.verdict import Verdict
 from unmask.errors import InputError
-from unmask.model.folder import read_fingerprints
+from unmask.model.folder import Fingerprints
 from unmask_training.data.dataset import fingerprint, listing
 from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, parse_label_map, require_known
 from unmask_training.data.loading import DataOptions
@@ -33,11 +33,14 @@ def held_out_rows(
         raise InputError(f"no row has a label in the column {options.columns.label!r}")
     rows = map_labels(rows, parse_label_map(options.label_map), labels.names)
     require_known(rows, labels.names)
-    trained_on = frozenset[int]().union(*(read_fingerprints(model.folder.path) for model in models))
-    held_out = [row for row in expand_any_harmful(rows, labels) if fingerprint(row) not in trained_on]
+    used = [Fingerprints.read(model.folder.path) for model in models]
+    made_a_model = frozenset[int]().union(*(each.trained | (each.calibrated or set()) for each in used))
+    held_out = [row for row in rows if fingerprint(row) not in made_a_model]
     if not held_out:
-        raise InputError(f"all {len(rows)} rows were in the training data, so they cannot test the model: use other rows")
-    notes = [f"rows: {len(held_out)}", f"left out, since they were trained on: {len(rows) - len(held_out)}"]
+        raise InputError(f"all {len(rows)} rows trained or calibrated the model, so they cannot test it: use other rows")
+    notes = [f"rows: {len(held_out)}", f"left out, since they trained or calibrated the model: {len(rows) - len(held_out)}"]
+    if len(held_out) < len(rows) and any(each.calibrated is None for each in used):
+        notes.append("warning: the model does not record its calibration rows, so the rest may be those, and flatter it")
     if 0 < (unlabelled := sum(not row.labels for row in held_out)) < len(held_out):
         notes.append(f"with no label, so in no figure: {unlabelled}")
     return held_out, notes + listing("skipped rows", table.skipped)
@@ -61,6 +64,7 @@ class Predictions:
     def of(cls, model: Moderator, policy: str, rows: Sequence[Row], labels: LabelSet | None = None) -> Self:
         own = labels_of(model)
         labels = labels or LabelSet(own.names, (*own.benign, *model.policy(policy).ignore))
+        rows = expand_any_harmful(rows, labels)
         return cls(model, policy, rows, classify_all(model, [row.text for row in rows], policy), labels)
 
     @cached_property
@@ -114,9 +118,8 @@ class Predictions:
         width = max(len(name) for group in groups for name in group)
         lines = [f"{'':<{width}}     rows  precision  recall     F1"]
         for group in groups:
-            lines += [
-                f"{name:<{width}}  {f.rows:>7.0f}  {f.precision:>9.3f}  {f.recall:>6.3f}  {f.f1:>5.3f}"
-                for name, f in group.items()
-            ]
+            lines += ["{:<{}}  {:>7}  {:>9}  {:>6}  {:>5}".format(name, width, *each.cells) for name, each in group.items()]
             lines.append("")
+        if undecided := len(self.labelled) - len(self.decided):
+            lines.append(f"in neither of those two lines, since their labels are both harmful and harmless: {undecided}")
         return "\n".join(lines + [f"{name}: {value:.3f}" for name, value in self.headline.items()])

@@ -5,27 +5,44 @@ from pathlib import Path
 
 import jinja2
 
-from unmask.errors import InputError
+from unmask.engine.verdict import Verdict
+from unmask.files import replacing
+from unmask_training.data.rows import Row
 from unmask_training.evaluation.comparison import Comparison
 from unmask_training.evaluation.plots import plots_of
 from unmask_training.evaluation.predictions import Predictions
 
-_WORST_MISTAKES = 20
+_MOST_LISTED_MISTAKES = 100
+# With fewer, a share is uncertain by about a tenth or more.
+_LEAST_ROWS_TO_TRUST = 100
+
+
+def _mistakes(predictions: Predictions) -> dict[str, list[tuple[Row, Verdict]]]:
+    """The surest first."""
+    rising = sorted(predictions.decided, key=lambda each: each[1].score)
+    caught = [(row, verdict) for row, verdict, harmful in rising[::-1] if harmful and verdict.flagged]
+    alarms = [(row, verdict) for row, verdict, harmful in rising[::-1] if verdict.flagged and not harmful]
+    return {
+        "Harmful posts that passed": [(row, verdict) for row, verdict, harmful in rising if harmful and not verdict.flagged],
+        "Harmless posts that were flagged": alarms,
+        "Harmful posts flagged under the wrong label": [each for each in caught if each[1].label not in each[0].labels],
+    }
 
 
 def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], comparison: Comparison | None) -> Path:
-    wrong = sorted((each for each in predictions.decided if each[1].flagged != each[2]), key=lambda each: each[1].score)
-    mistakes = {
-        "Harmful rows that passed": [each[:2] for each in wrong if each[2]][:_WORST_MISTAKES],
-        "Harmless rows that were flagged": [each[:2] for each in wrong[::-1] if not each[2]][:_WORST_MISTAKES],
-    }
+    harmful = int(predictions.harm.harmful.sum())
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = pages.get_template("report.html").render(
-        predictions=predictions, notes=notes, plots=plots_of(predictions), mistakes=mistakes, comparison=comparison
+        predictions=predictions,
+        notes=notes,
+        plots=plots_of(predictions),
+        mistakes=_mistakes(predictions),
+        comparison=comparison,
+        harmful=harmful,
+        harmless=len(predictions.decided) - harmful,
+        most_listed=_MOST_LISTED_MISTAKES,
+        least_rows=_LEAST_ROWS_TO_TRUST,
     )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "report.html").write_text(page, "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write the report in {folder}: {error.strerror}") from error
+    with replacing(folder / "report.html") as path:
+        path.write_text(page, "utf-8")
     return folder / "report.html"

@@ -11,7 +11,6 @@ from tokenizers import Tokenizer
 from unmask.encoders.backend import EncoderFiles, Floats
 from unmask.encoders.onnx_backend import OnnxBackend
 from unmask.model import folder
-from unmask.model.folder import write_fingerprints
 from unmask.model.manifest import Manifest
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.tables import Tables
@@ -81,7 +80,7 @@ def _seal(path: Path, recipe: Recipe, dataset: Dataset, manifest: Manifest, prot
     probabilities = manifest.calibrator.probabilities(prototypes.similarities(validation))
     figures = validation_figures(manifest, probabilities, dataset.labels.candidates(dataset.validation))
     write_card(path / folder.CARD, manifest, recipe, dataset, figures)
-    write_fingerprints(path, dataset.fingerprints)
+    dataset.fingerprints.write(path)
     folder.seal(path, manifest, prototypes)
     return figures
 

@@ -8,12 +8,16 @@ from unmask.errors import InputError
 from unmask_training.recipes.recipe import Recipe
 
 
+def checkpoint_folder(out: Path) -> Path:
+    return out.absolute().with_name(f"{out.absolute().name}.checkpoint")
+
+
 def checkpoint_path(out: Path, recipe: Recipe, rows: Iterable[object], processes: int, resume: bool) -> Path:
     """Beside the output folder, and named for the run, so that another run's checkpoint is never taken for its own."""
     run = hashlib.sha256(f"{recipe.model_dump_json(exclude={'loop': {'checkpoint_seconds'}})} {processes}".encode())
     for row in rows:
         run.update(ascii(row).encode())
-    folder = out.absolute().with_name(f"{out.absolute().name}.checkpoint")
+    folder = checkpoint_folder(out)
     path = folder / f"{run.hexdigest()[:16]}.pt"
     if any(folder.glob("*.pt")):
         if not resume:

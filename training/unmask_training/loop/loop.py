@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from unmask.encoders.cpus import usable_cpus
 from unmask.errors import InputError
+from unmask.files import replacing
 from unmask_training.recipes.recipe import LoopSettings
 
 
@@ -154,9 +155,9 @@ class Loop:
     def _save(self) -> None:
         scaler = self._accelerator.scaler
         parts = {"weights": self._stage.objective.state_dict(), "optimizer": self._optimizer.state_dict()}
-        partial = self._stage.checkpoint.with_suffix(".partial")
-        torch.save({**parts, "scaler": scaler and scaler.state_dict(), "state": self._state}, partial)
-        partial.replace(self._stage.checkpoint)
+        # Through a file object, since on a path torch reports a full disk as a RuntimeError.
+        with replacing(self._stage.checkpoint) as path, path.open("wb") as file:
+            torch.save({**parts, "scaler": scaler and scaler.state_dict(), "state": self._state}, file)
 
     def _restore(self) -> None:
         saved = torch.load(self._stage.checkpoint, map_location="cpu", weights_only=True)

@@ -1,91 +1,94 @@
-"use strict";
+// The form, and its requests.
 
-const WARNINGS = {
-  unsupported_script: "Much of this is in a script that the model cannot read.",
-  unsupported_language: "This seems not to be English, so the verdict may be wrong.",
-  partly_revealed: "There were too many odd words to undo every disguise.",
+import { byId, element, showVerdict } from "./verdict.js";
+
+const TIMEOUT_SECONDS = 35;
+const REFUSALS = {
+  missing_key: "This service needs an access key. Ask whoever runs it for one.",
+  invalid_key: "That access key was not accepted.",
+  overloaded: "The service is busy. Try again in a moment.",
+  starting: "The service is still starting. Try again in a moment.",
+  unknown_policy: "Those rules no longer exist. Reload the page.",
+  text_too_long: "The post is too long for this service. Try a part of it.",
 };
-const byId = (id) => document.getElementById(id);
 let latestRequest = 0;
 
-// Strings become text nodes, so markup in a post is never parsed.
-function element(tag, ...children) {
-  const node = document.createElement(tag);
-  node.append(...children);
-  return node;
-}
-
-function markedPost(text, disguises) {
-  const codePoints = [...text];
-  const nodes = [];
-  let position = 0;
-  for (const { start, end, reading, kind, text: typed } of disguises) {
-    const mark = element("mark", element("bdi", typed), element("small", `→ ${reading} (${kind})`));
-    nodes.push(codePoints.slice(position, start).join(""), mark);
-    position = end;
-  }
-  return [...nodes, codePoints.slice(position).join("")];
-}
-
-function scoreRow([label, score]) {
-  const bar = Object.assign(element("progress"), { value: score, ariaLabel: label });
-  return element("tr", element("th", label), element("td", bar), element("td", score.toFixed(2)));
-}
-
-function curlLine(url, body, hasKey) {
-  const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-  const key = hasKey ? ' -H "Authorization: Bearer $UNMASK_API_KEY"' : "";
-  return `curl ${quoted(url)}${key} -H 'Content-Type: application/json' -d ${quoted(body)}`;
-}
-
-function showVerdict(text, verdict, curl) {
-  Object.assign(byId("action"), { textContent: verdict.action, className: verdict.action });
-  byId("label").textContent = verdict.label;
-  const notes = [`score ${verdict.score.toFixed(2)}`, verdict.algospeak && "algospeak", verdict.reason !== "model" && verdict.reason];
-  byId("score").textContent = notes.filter(Boolean).join(" · ");
-  byId("warnings").replaceChildren(...verdict.warnings.map((code) => element("li", WARNINGS[code] ?? code)));
-  byId("marked").replaceChildren(...markedPost(text, verdict.disguises));
-  byId("scores").replaceChildren(...Object.entries(verdict.scores).sort((a, b) => b[1] - a[1]).map(scoreRow));
-  byId("curl").textContent = curl;
-  byId("copied").textContent = byId("error").textContent = "";
-  byId("result").hidden = false;
-  byId("result").scrollIntoView({ block: "nearest" });
-}
-
-async function classify() {
-  const request = ++latestRequest;
-  const [text, key, policy] = [byId("post").value, byId("key").value.trim(), byId("policy").value.trim()];
-  const url = new URL("classify", location.href).href;
-  const body = JSON.stringify(policy ? { text, policy } : { text });
+// Throws errors whose message is for the person at the page.
+async function call(path, body) {
+  const key = byId("key").value.trim();
+  if (/[^\x20-\x7e]/.test(key)) throw new Error("The access key has a curly quote or another odd character. Copy it again.");
+  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), TIMEOUT_SECONDS * 1000);
+  let reply, answer;
   try {
-    const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
-    const reply = await fetch(url, { method: "POST", headers, body });
-    const answer = await reply.json().catch(() => ({}));
+    reply = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal: abort.signal });
+    answer = await reply.json().catch(() => null);
+  } catch {
+    const cause = abort.signal.aborted ? `gave no answer in ${TIMEOUT_SECONDS} seconds` : "cannot be reached";
+    throw new Error(`The service ${cause}. Check that it is running, and try again.`);
+  } finally {
+    clearTimeout(timer);
+  }
+  if (reply.ok && answer) return answer;
+  if (reply.status === 401) byId("key-field").hidden = false;
+  const message = REFUSALS[answer?.code] ?? `The post could not be checked: ${answer?.detail ?? `error ${reply.status}`}.`;
+  throw Object.assign(new Error(message), { status: reply.status });
+}
+
+async function listPolicies() {
+  // A failure here shows itself when a post is checked.
+  const model = await call("model").catch(() => null);
+  const [names, chosen] = [Object.keys(model?.policies ?? {}), byId("policy").value];
+  const options = names.map((name) => Object.assign(element("option", "", name), { value: name, selected: name === chosen }));
+  if (names.length) byId("policy").replaceChildren(...options);
+}
+
+function curlLine(body) {
+  const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+  const key = byId("key").value.trim() ? ' -H "Authorization: Bearer $UNMASK_API_KEY"' : "";
+  return `curl ${quoted(new URL("classify", location.href).href)}${key} -H 'Content-Type: application/json' -d ${quoted(body)}`;
+}
+
+function setBusy(busy) {
+  byId("form").ariaBusy = busy;
+  byId("check").textContent = busy ? "Checking…" : "Check this post";
+}
+
+async function check() {
+  const request = ++latestRequest;
+  const text = byId("post").value;
+  const body = JSON.stringify({ text, policy: byId("policy").value });
+  byId("result").hidden = true;
+  byId("error").textContent = byId("copied").textContent = "";
+  setBusy(true);
+  try {
+    if (!text.trim()) throw new Error("Type a post first.");
+    const answer = await call("classify", body);
     if (request !== latestRequest) return;
-    if (reply.status === 401) {
-      byId("settings").open = true;
-      byId("key").focus();
-    }
-    if (!reply.ok) throw new Error(`${answer.detail ?? reply.statusText} (${reply.status})`);
-    showVerdict(text, answer.results[0], curlLine(url, body, Boolean(key)));
+    byId("curl").textContent = curlLine(body);
+    showVerdict(text, answer.results[0]);
   } catch (error) {
     if (request !== latestRequest) return;
-    byId("result").hidden = true;
-    byId("error").textContent = `No verdict: ${error.message}`;
+    byId("error").textContent = error.message;
+    if (error.status === 401) byId("key").focus();
+    byId("error").scrollIntoView({ block: "nearest" });
   }
+  setBusy(false);
 }
 
 byId("form").addEventListener("submit", (event) => {
   event.preventDefault();
-  classify();
+  check();
 });
 byId("post").addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) byId("form").requestSubmit();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) check();
 });
+byId("key").addEventListener("change", listPolicies);
 for (const example of byId("examples").children) {
   example.addEventListener("click", () => {
     byId("post").value = example.textContent;
-    classify();
+    check();
   });
 }
 byId("copy").addEventListener("click", async () => {
@@ -98,3 +101,4 @@ byId("copy").addEventListener("click", async () => {
     byId("copied").textContent = "Selected: press Ctrl+C";
   }
 });
+listPolicies();

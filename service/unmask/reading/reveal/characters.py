@@ -50,6 +50,7 @@ class Folder:
 
     def __init__(self, tables: Tables) -> None:
         self._emoji_names = tables.emoji_names
+        self.first_lookalikes = str.maketrans({letter: latin[0] for letter, latin in tables.lookalikes.items()})
         self._styled = re.compile(f"[{re.escape(''.join(tables.styled))}{REGIONAL_RANGE}]")
         self._table: dict[int, str | int | None] = {**str.maketrans(tables.styled), **_PUNCTUATION, **_GHOSTS}
 

@@ -1,7 +1,8 @@
 """Reads words that are all letters, yet no word: stretched, sound-alike, reversed, misspelt or run together."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping, Sequence
 from itertools import groupby, product
 from typing import NamedTuple
 
@@ -46,18 +47,21 @@ def _neighbours_swapped(word: str) -> Iterator[str]:
 
 
 class Respeller:
-    def __init__(self, vocabulary: Vocabulary, watch_words: Sequence[str]) -> None:
+    def __init__(self, vocabulary: Vocabulary, watch_words: Sequence[str], below: "Respeller | None" = None) -> None:
         self._vocabulary = vocabulary
         self._watched = vocabulary.watched
-        self._by_sound: dict[str, str] = {}
-        self._by_slip: dict[str, str] = {}
+        by_sound: dict[str, str] = {}
+        by_slip: dict[str, str] = {}
         for word in reversed(watch_words):
-            self._by_sound[_sound_of(word)] = word
+            by_sound[_sound_of(word)] = word
             if len(word) >= 4:
-                self._by_slip |= dict.fromkeys(_neighbours_swapped(word), word)
+                by_slip |= dict.fromkeys(_neighbours_swapped(word), word)
             if len(word) >= 5:
-                self._by_slip |= dict.fromkeys(_one_letter_less(word), word)
-                self._by_slip[word[0] + re.sub(f"[{_VOWELS}]", "", word[1:])] = word
+                by_slip |= dict.fromkeys(_one_letter_less(word), word)
+                by_slip[word[0] + re.sub(f"[{_VOWELS}]", "", word[1:])] = word
+        # An earlier watch word wins, and those below are the earlier.
+        self._by_sound: MutableMapping[str, str] = ChainMap(below._by_sound, by_sound) if below else by_sound
+        self._by_slip: MutableMapping[str, str] = ChainMap(below._by_slip, by_slip) if below else by_slip
 
     def read(self, word: str, may_be_name: bool = False) -> Reading | None:
         vocabulary = self._vocabulary

@@ -10,6 +10,7 @@ from unmask.reading.language import LanguageCheck
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reveal.characters import EMOJI_SEQUENCE, GHOST, Folder
 from unmask.reading.reveal.inverted import inverted_stretches
+from unmask.reading.reveal.layers import Words, words_over
 from unmask.reading.reveal.revealed import ANY_LABEL, Candidate, Disguise, Revealed
 from unmask.reading.reveal.scanner import PLAIN_ZIPF, Scanner
 from unmask.reading.reveal.spacing import join_spaced
@@ -27,35 +28,38 @@ _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 
 
 class Revealer:
-    def __init__(self, tables: Tables, lexicon: Lexicon, rewrite: Rewrite = "reveal") -> None:
+    def __init__(self, tables: Tables, lexicon: Lexicon, rewrite: Rewrite = "reveal", below: "Revealer | None" = None) -> None:
+        """With `below`, the lexicon adds to that one's."""
         self._tables = tables
-        self._lexicon = lexicon
         self._rewrite = rewrite
         self._emoji_names = tables.emoji_names
-        self._folder = Folder(tables)
-        self._reader = WordReader(tables, lexicon, self._folder)
-        self._terms = TermFinder(lexicon.terms, tables.emoji_names)
-        self.watch_words = watched = self._reader.vocabulary.watched
-        self._language = LanguageCheck(tables, watched)
-        common = takewhile(lambda word: tables.zipf_by_word[word] >= PLAIN_ZIPF, tables.zipf_by_word)
-        self._plain_words = frozenset({*common, *watched, *filter(str.isascii, self._terms.words), *ascii_lowercase, *digits})
+        self._folder: Folder = below._folder if below else Folder(tables)
+        self._reader: WordReader = WordReader(tables, lexicon, self._folder, below._reader if below else None)
+        self._terms: TermFinder = TermFinder(lexicon.terms, tables.emoji_names, below._terms if below else None)
+        self.watch_words = self._reader.vocabulary.watched
+        self._language = LanguageCheck(tables, self.watch_words)
+        common = () if below else takewhile(lambda word: tables.zipf_by_word[word] >= PLAIN_ZIPF, tables.zipf_by_word)
+        plain = [*common, *self._reader.own_watch_words, *filter(str.isascii, self._terms.own_words)]
+        self._plain_words: Words = (
+            words_over(plain, below._plain_words) if below else frozenset([*plain, *ascii_lowercase, *digits])
+        )
 
     def extended(self, lexicon: Lexicon) -> "Revealer":
-        return Revealer(self._tables, self._lexicon + lexicon, self._rewrite)
+        return Revealer(self._tables, Lexicon() + lexicon, self._rewrite, self)
 
     def reveal(self, text: str) -> Revealed:
         folded = self._folder.fold(text)
         english = not self._language.mostly_foreign(folded, _WORD.findall(folded.lower()))
         if self._rewrite == "emoji_names":
             return self._name_emoji(text, folded, english)
-        scanner = Scanner(text, folded, self._reader, self._plain_words, self._emoji_names, english)
+        scanner = Scanner(text, folded, self._reader, self._plain_words, self._emoji_names, english, self._terms.begins_term)
         tokens = scanner.scan(inverted_stretches(text, self._reader.vocabulary, scanner.budget))
         tokens, ambiguous = self._terms.apply(join_spaced(tokens, folded, self._reader, scanner.budget), folded)
         revealed = _assemble(text, folded, tokens, english)
         for start, end, term in ambiguous:
             revealed.candidates.append(Candidate(Disguise(start, end, text[start:end], term.reading, term.kind), term.labels))
         self._warn(revealed, [token.word for token in tokens], english)
-        if scanner.budget.exhausted:
+        if scanner.budget.exhausted or scanner.left_out_emoji:
             revealed.warnings.append(PARTLY_REVEALED)
         return revealed
 

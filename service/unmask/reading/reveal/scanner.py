@@ -1,9 +1,10 @@
 """Cuts a post into tokens, reading each word that is not plainly spelt."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from unmask.reading.reveal.characters import EMOJI, EMOJI_RANGES, EMOJI_SEQUENCE, GHOST
+from unmask.reading.reveal.layers import Words
 from unmask.reading.reveal.respelling import Reading
 from unmask.reading.reveal.symbols import is_notation
 from unmask.reading.reveal.tokens import Budget, Token
@@ -31,13 +32,22 @@ _JOINERS = re.compile(rf"[-._/,:;'…–—&{GHOST}{EMOJI_RANGES}]+")
 _LONGEST_CHUNK = 512
 _MOST_REPEATED_EMOJI = 3
 _HASTY_RUN = 16
+_EMOJI_NAMES_A_POST = 32
+_CHARACTERS_AN_EMOJI_NAME = 20
 
 
 class Scanner:
     """Holds the state of one post."""
 
     def __init__(
-        self, text: str, folded: str, reader: WordReader, plain_words: frozenset[str], emoji_names: dict[str, str], english: bool
+        self,
+        text: str,
+        folded: str,
+        reader: WordReader,
+        plain_words: Words,
+        emoji_names: dict[str, str],
+        english: bool,
+        is_term: Callable[[str], bool],
     ) -> None:
         self._text = text
         self._folded = folded
@@ -48,6 +58,10 @@ class Scanner:
         self._english = english
         self._readings: dict[str, Reading | None] = {}
         self._tokens: list[Token] = []
+        self._is_term = is_term
+        self._names_left = _EMOJI_NAMES_A_POST + len(text) // _CHARACTERS_AN_EMOJI_NAME
+        self._named: set[str] = set()
+        self.left_out_emoji = False
         self.budget = Budget()
 
     def scan(self, already_read: Iterable[Token]) -> list[Token]:
@@ -93,8 +107,17 @@ class Scanner:
         """In short runs and with no second meanings, since a token for each of thousands is slow."""
         for first in range(start, end, _HASTY_RUN):
             run = self._folded[first : min(first + _HASTY_RUN, end)]
-            named = "".join([f" :{name}: " if (name := self._emoji_names.get(each)) else each for each in run])
+            named = "".join([self._name(each) if each in self._emoji_names else each for each in run])
             self._tokens.append(Token(first, first + len(run), "", named))
+
+    def _name(self, emoji: str) -> str:
+        """A name is about five tokens, so only so many are spelt out, or a post of emoji would cost ten times its length."""
+        self._names_left -= 1
+        if self._names_left < 0 and (emoji in self._named or not self._is_term(emoji)):
+            self.left_out_emoji = True
+            return " "
+        self._named.add(emoji)
+        return f" :{self._emoji_names[emoji]}: "
 
     def _scan_odd_chunk(self, start: int, end: int, outer_start: int, outer_end: int) -> None:
         core = self._folded[start:end]
@@ -105,7 +128,7 @@ class Scanner:
             outer_start, outer_end = start, end = start, start + len(core)
         if self._scan_address(start, end, core):
             return
-        if len(core) <= _LONGEST_CHUNK and _LETTER_OR_DIGIT.search(core) and not self._is_compound(core):
+        if (len(core) <= _LONGEST_CHUNK or core.isalnum()) and _LETTER_OR_DIGIT.search(core) and not self._is_compound(core):
             hashtag = core[0] == "#" and core[1:].isalpha()
             # The last "!" of `naz!` and the "(" of `(unt` are letters, if nothing else makes a word.
             spans = [(start + hashtag, end)]
@@ -194,7 +217,7 @@ class Scanner:
         elif len(tokens) >= _MOST_REPEATED_EMOJI and tokens[-1].word == tokens[-2].word == tokens[-3].word == emoji:
             tokens[-1].end = end
         else:
-            tokens.append(Token(start, end, emoji, f" :{self._emoji_names[emoji]}: "))
+            tokens.append(Token(start, end, emoji, self._name(emoji)))
 
     def _read(self, start: int, end: int) -> Reading | None:
         typed = self._text[start:end]

@@ -1,30 +1,35 @@
 """Finds the lexicon's terms among a post's tokens."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 
 from unmask.reading.lexicon import Term
 from unmask.reading.reveal.characters import EMOJI_RANGES, GHOST, REGIONAL_RANGE, without_ghosts
+from unmask.reading.reveal.layers import table_over
 from unmask.reading.reveal.tokens import Token
 
 _GAP = re.compile(rf"[\s{GHOST}_/.'-]{{0,3}}")
 _TERM_WORD = re.compile(rf"[{REGIONAL_RANGE}]{{2}}|[{EMOJI_RANGES}]|[^\s{EMOJI_RANGES}]+")
 
 
+_Entries = list[tuple[list[str], Term]]
+
+
 class TermFinder:
-    def __init__(self, terms: Iterable[Term], emoji_names: dict[str, str]) -> None:
-        self._by_first_word: dict[str, list[tuple[list[str], Term]]] = {}
+    def __init__(self, terms: Iterable[Term], emoji_names: dict[str, str], below: "TermFinder | None" = None) -> None:
+        own: dict[str, _Entries] = {}
         for term in terms:
             bare = without_ghosts(term.text)
-            words = [bare] if bare in emoji_names else _TERM_WORD.findall(bare)
-            if words:
-                self._by_first_word.setdefault(words[0], []).append((words, term))
-        for entries in self._by_first_word.values():
+            if words := [bare] if bare in emoji_names else _TERM_WORD.findall(bare):
+                own.setdefault(words[0], []).append((words, term))
+        self.own_words = {word for entries in own.values() for words, _ in entries for word in words}
+        for first, entries in own.items():
+            entries += below._by_first_word.get(first, []) if below else []
             entries.sort(key=lambda entry: -len(entry[0]))
+        self._by_first_word: MutableMapping[str, _Entries] = table_over(own, below._by_first_word if below else None)
 
-    @property
-    def words(self) -> set[str]:
-        return {word for entries in self._by_first_word.values() for words, _ in entries for word in words}
+    def begins_term(self, word: str) -> bool:
+        return word in self._by_first_word
 
     def apply(self, tokens: list[Token], folded: str) -> tuple[list[Token], list[tuple[int, int, Term]]]:
         """Replaces the terms that have one meaning, and lists the spans of those that have two."""

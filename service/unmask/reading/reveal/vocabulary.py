@@ -1,12 +1,15 @@
 """Finds English words from partial knowledge of their letters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from functools import reduce
 from itertools import takewhile
+from math import inf
 from operator import or_
 from string import ascii_lowercase
 
 import numpy as np
+
+from unmask.reading.reveal.layers import Words, table_over, words_over
 
 ANY_LETTER = ""
 LONGEST_WORD = 18
@@ -20,6 +23,7 @@ _ZIPF_OF_CERTAINTY = 8.3
 _SHORT_PIECES = frozenset("a i u am an as at be by do go he if im in is it me my no of on or so to up ur us we ya".split())
 _CONTRACTIONS = frozenset("youre theyre hes shes dont cant wont isnt doesnt ill youll thats whats aint gonna wanna".split())
 _CONTRACTION_ZIPF = 5.5
+_STRAY_LETTER_COST = 4.0
 
 
 class _SameLengthWords:
@@ -49,21 +53,24 @@ class _SameLengthWords:
 
 
 class Vocabulary:
-    def __init__(self, zipf_by_word: dict[str, float], watch_words: Iterable[str]) -> None:
+    def __init__(self, zipf_by_word: dict[str, float], watch_words: Iterable[str], below: "Vocabulary | None" = None) -> None:
         ranked = dict.fromkeys(watch_words)
-        self.watched = frozenset(ranked)
+        self.watched: Words = words_over(ranked, below.watched if below else None)
         self._zipf_by_word = zipf_by_word
-        common = takewhile(lambda word: zipf_by_word[word] >= _LEAST_TARGET_ZIPF, zipf_by_word)
-        ranked |= dict.fromkeys(filter(str.isalpha, common))
+        self._below = below
+        if not below:
+            common = takewhile(lambda word: zipf_by_word[word] >= _LEAST_TARGET_ZIPF, zipf_by_word)
+            ranked |= dict.fromkeys(filter(str.isalpha, common))
 
         by_length: dict[int, list[str]] = {}
         for word in ranked:
             by_length.setdefault(len(word), []).append(word)
         self._by_length = {length: _SameLengthWords(words) for length, words in by_length.items()}
 
-        pieces = [word for word in ranked if self.can_be_piece(word)]
-        self._piece_costs = {word: _ZIPF_OF_CERTAINTY - self.weight(word) for word in pieces}
-        self._piece_prefixes = frozenset(word[:end] for word in pieces for end in range(1, min(len(word), 5) + 1))
+        costs = {word: _ZIPF_OF_CERTAINTY - self.weight(word) for word in ranked if self.can_be_piece(word)}
+        prefixes = (word[:end] for word in costs for end in range(1, min(len(word), 5) + 1))
+        self._piece_costs: MutableMapping[str, float] = table_over(costs, below._piece_costs if below else None)
+        self._piece_prefixes: Words = words_over(prefixes, below._piece_prefixes if below else None)
 
     def zipf(self, word: str) -> float:
         return self._zipf_by_word.get(word, 0.0)
@@ -74,18 +81,22 @@ class Vocabulary:
     def match(self, slots: Sequence[str]) -> str | None:
         """The likeliest word with one of each slot's letters in that place. Watch words come first."""
         words = self._by_length.get(len(slots))
-        return words.first_match(slots) if words else None
+        own = words.first_match(slots) if words else None
+        below = self._below.match(slots) if self._below else None
+        return below if not own or (self._below and below in self._below.watched) else own
 
     def match_watched(self, slots: Sequence[str]) -> str | None:
         word = self.match(slots)
         return word if word in self.watched else None
 
-    def split(self, letters: str) -> list[str]:
-        """The likeliest common words that run together to `letters`, or nothing."""
+    def split(self, letters: str, loosely: bool = False) -> list[str]:
+        """The likeliest common words that run together to `letters`, or nothing. `loosely` leaves other letters as pieces."""
         best: dict[int, tuple[float, int]] = {0: (0.0, 0)}
         for start in range(len(letters)):
             if start not in best:
                 continue
+            if loosely and best.get(start + 1, (inf,))[0] > best[start][0] + _STRAY_LETTER_COST:
+                best[start + 1] = (best[start][0] + _STRAY_LETTER_COST, start)
             for end in range(start + 1, min(start + LONGEST_WORD, len(letters)) + 1):
                 piece = letters[start:end]
                 if end - start <= 5 and piece not in self._piece_prefixes:

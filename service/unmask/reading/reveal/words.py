@@ -11,13 +11,15 @@ from unmask.reading.reveal.vocabulary import Vocabulary
 from unmask.reading.tables import Tables
 
 _LONGEST_GUESS = 64
+# A longer one uses up its post's budget, and so brings a warning.
+_LONGEST_RUN = 5000
 _LONG_RUN = re.compile(r"([^*\d])\1{3,}")
 _LATIN_LETTER = re.compile("[a-z]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[AI])(?=[A-Z][a-z])")
 
 
 class WordReader:
-    def __init__(self, tables: Tables, lexicon: Lexicon, folder: Folder) -> None:
+    def __init__(self, tables: Tables, lexicon: Lexicon, folder: Folder, below: "WordReader | None" = None) -> None:
         rare_terms = [
             term
             for term in lexicon.terms
@@ -26,12 +28,14 @@ class WordReader:
         # A term can be disguised in its turn, but guessing at short ones would find one in every other acronym.
         spellable = [term.text for term in rare_terms if len(term.text) >= (3 if term.kind == "abbreviation" else 5)]
         guessable = [*lexicon.watch_words, *(t.text for t in rare_terms if t.kind == "coded" and len(t.text) >= 7)]
-        self.vocabulary = Vocabulary(tables.zipf_by_word, [*lexicon.watch_words, *spellable])
-        self._respeller = Respeller(self.vocabulary, guessable)
+        watched = [*lexicon.watch_words, *spellable]
+        self.vocabulary: Vocabulary = Vocabulary(tables.zipf_by_word, watched, below.vocabulary if below else None)
+        self._respeller: Respeller = Respeller(self.vocabulary, guessable, below._respeller if below else None)
+        self.own_watch_words = watched
         self.symbols = SymbolReader(self.vocabulary, self._respeller)
         self._folder = folder
         self._lookalikes = tables.lookalikes
-        self._first_lookalikes = str.maketrans({letter: latin[0] for letter, latin in tables.lookalikes.items()})
+        self._first_lookalikes = folder.first_lookalikes
         self._foreign_words = tables.foreign_words
 
     def read(self, typed: str, folded: str, english: bool) -> Reading | None:
@@ -40,7 +44,7 @@ class WordReader:
         word = _LONG_RUN.sub(r"\1\1\1", visible.lower())
         found = None
         if len(word) > _LONGEST_GUESS:
-            pass
+            found = self._read_long_run(word)
         elif not word.isascii() and any(map(str.isalpha, word)):
             found = self._read_foreign_letters(word, english)
         elif not word.isalpha():
@@ -60,13 +64,26 @@ class WordReader:
         word = folded.lower().translate(self._first_lookalikes).translate(FIRST_LETTERS).replace(GHOST, "")
         return Reading(word, "leet") if word in self.vocabulary.watched and not folded.isdigit() else None
 
+    def _read_long_run(self, word: str) -> Reading | None:
+        """No word is this long, so whatever words it holds are set apart. Random letters, as in a hash, hold few."""
+        letters = word[:_LONGEST_RUN].translate(self._first_lookalikes).translate(FIRST_LETTERS)
+        pieces = self.vocabulary.split(letters, loosely=True)
+        if 2 * sum(len(piece) for piece in pieces if len(piece) >= 4) < len(letters) and not any(
+            len(piece) >= 5 and piece in self.vocabulary.watched for piece in pieces
+        ):
+            return None
+        # Stray letters stay together.
+        spaced = "".join(f" {piece} " if len(piece) > 1 else piece for piece in pieces)
+        return Reading(" ".join([*spaced.split(), word[_LONGEST_RUN:]]).strip(), "joined", doubtful=True)
+
     def _character_disguise(self, typed: str, folded: str, reading: str) -> str | None:
         watched = not self.vocabulary.watched.isdisjoint(reading.split())
         if self._folder.is_styled(typed):
             return "styled" if len(reading) > 1 else None
         if marks := count_marks(typed):
             # One or two are accents that were typed apart from their letters.
-            stacked = count_marks(unicodedata.normalize("NFC", typed)) > 0 or marks > 2
+            # The count comes first, since normalising is quadratic in a run of marks.
+            stacked = marks > 2 or count_marks(unicodedata.normalize("NFC", typed[:_LONGEST_GUESS])) > 0
             return "accented" if stacked or watched else None
         hidden_inside = GHOST in folded.strip(GHOST) and folded.replace(GHOST, "").isascii()
         return "invisible" if hidden_inside and (watched or "\xad" not in typed) else None

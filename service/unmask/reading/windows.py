@@ -1,0 +1,109 @@
+"""Cuts a revealed post into the rows of token ids that the encoder reads."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+_SENTENCE_ENDS = frozenset(".!?…")
+# Up to here nearly every post is one thought, and reading it twice would only cost speed.
+_MOST_WINDOWS_READ_ONCE = 2
+_LEAST_SENTENCE_TOKENS = 4
+# Tokens a character. Prose has about a quarter, so what is denser than this has no sentences worth a second reading.
+_MOST_PROSE_DENSITY = 0.5
+# Past this the tokenizer is breaking up the letters of a script that the model cannot read, which the post is warned of.
+_MOST_READABLE_DENSITY = 1.2
+_LATIN = re.compile("[A-Za-z]")
+_READABLE_PIECE = re.compile("[A-Za-z0-9]{1,24}|[^A-Za-z0-9]+")
+
+Span = tuple[int, int]
+
+
+class Window(NamedTuple):
+    ids: list[int]
+    start: int
+    end: int
+    """Characters of the plain text."""
+    tokens: Span
+
+
+class Tokens:
+    def __init__(self, plain: str, tokenizer: Tokenizer, markers: tuple[int, int], unknown_id: int | None) -> None:
+        self.plain = plain
+        self._markers = markers
+        # The batch form releases the GIL, which a long text would otherwise hold for milliseconds.
+        if len(plain) < 2000:
+            self._encoding = tokenizer.encode(plain, add_special_tokens=False)
+        else:
+            (self._encoding,) = tokenizer.encode_batch([plain], add_special_tokens=False)
+        self.ids: list[int] = self._encoding.ids
+        if unknown_id in self.ids:
+            self._split_unknown(tokenizer, unknown_id)
+
+    @cached_property
+    def offsets(self) -> list[Span]:
+        return list(self._encoding.offsets)
+
+    @cached_property
+    def sentence_starts(self) -> set[int]:
+        plain, offsets = self.plain, self.offsets
+        return {
+            index
+            for index in range(1, len(offsets))
+            if (gap := plain[offsets[index - 1][1] : offsets[index][0]])
+            and ("\n" in gap or plain[offsets[index - 1][1] - 1] in _SENTENCE_ENDS)
+        }
+
+    def text(self, index: int) -> str:
+        return self.plain[slice(*self.offsets[index])].lower()
+
+    def window(self, first: int, last: int) -> Window:
+        ids = [self._markers[0], *self.ids[first:last], self._markers[1]]
+        if (first, last) == (0, len(self.ids)):
+            return Window(ids, 0, len(self.plain), (first, last))
+        return Window(ids, self.offsets[first][0], self.offsets[last - 1][1], (first, last))
+
+    def windows(self, window_tokens: int, overlap: int, sentences_too: bool) -> list[Window]:
+        """They end and begin with a sentence where they can, since half a sentence may say the opposite.
+
+        With `sentences_too`, each sentence of a long post is also a window, since harmless neighbours can drown it.
+        """
+        room, count = window_tokens - 2, len(self.ids)
+        spans, first = [], 0
+        while count - first > room:
+            starts, limit = self.sentence_starts, first + room
+            last = next((at for at in range(limit, first + room * 2 // 3, -1) if at in starts), limit)
+            spans.append((first, last))
+            first = next((at for at in range(last - overlap // 2, last - room // 3, -1) if at in starts), last - overlap)
+        spans.append((first, count))
+        is_long, density = len(spans) > _MOST_WINDOWS_READ_ONCE, count / max(1, len(self.plain))
+        if is_long and density > _MOST_READABLE_DENSITY:
+            spans = [span for span in spans if _LATIN.search(self.plain, *self.window(*span)[1:3])] or spans[:1]
+        elif is_long and sentences_too and density <= _MOST_PROSE_DENSITY:
+            sentences = between(self.sentence_starts, 0, count, _LEAST_SENTENCE_TOKENS)
+            spans += [(first, last) for first, last in sentences if last - first <= room * 2 // 3]
+        return [self.window(*span) for span in spans]
+
+    def _split_unknown(self, tokenizer: Tokenizer, unknown_id: int | None) -> None:
+        """WordPiece gives up on a whole word that is very long, or that has one character which it does not know."""
+        tokens: list[tuple[int, Span]] = []
+        for token, (start, end) in zip(self.ids, self.offsets, strict=True):
+            if token != unknown_id or not _LATIN.search(self.plain, start, end):
+                tokens.append((token, (start, end)))
+                continue
+            for piece in _READABLE_PIECE.finditer(self.plain, start, end):
+                encoding, at = tokenizer.encode(piece[0], add_special_tokens=False), piece.start()
+                tokens += zip(encoding.ids, ((at + first, at + last) for first, last in encoding.offsets), strict=True)
+        self.ids, self.offsets = [token for token, _ in tokens], [span for _, span in tokens]
+
+
+def between(breaks: Iterable[int], first: int, last: int, least_tokens: int) -> list[Span]:
+    """The stretches between breaks. A very short one joins the next, which bounds their number."""
+    edges = [first]
+    for at in sorted(breaks):
+        if min(at - edges[-1], last - at) >= least_tokens:
+            edges.append(at)
+    return list(pairwise([*edges, last]))
