@@ -121,7 +121,7 @@ def _header_index(rows: Sequence[tuple[int, Sequence[Any]]], is_header: HeaderTe
             continue
         if not index or len(_USUAL_COLUMNS.intersection(names)) >= 2:
             return index
-        set_apart = number - rows[index - 1][0] > 1 or (index == 1 and "text" in names)
+        set_apart = number - rows[index - 1][0] > 1 or names == ["text"]
         could_be_names = not any(re.search(r"[,;\t]|^[\d_.]+$", name) for name in names)
         narrower = max(widths[:index]) < widths[index]
         if could_be_names and (narrower or (set_apart and index <= _MOST_TITLE_ROWS)):

@@ -61,7 +61,7 @@ def test_the_report_reads_on_a_phone_and_shows_every_kind_of_mistake_whole(run, 
         long_post,
     ):
         assert part in text
-    assert page.locator("tr", has_text="violence").inner_text().split() == ["violence", "0", "0.000", "-", "-"]
+    assert page.locator("tr", has_text="violence").inner_text().split() == ["violence", "0", "-", "-", "-"]
     assert (page.locator("img").count(), page.locator("script").count()) == (5, 0)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -79,7 +79,7 @@ class Figures:
     @property
     def cells(self) -> tuple[str, ...]:
         """Rows, precision, recall and F1. A share of no rows is a dash, and not 0."""
-        shares = ((self.precision, self.said), (self.recall, self.rows), (self.f1, self.rows))
+        shares = ((self.precision, self.said and self.rows), (self.recall, self.rows), (self.f1, self.rows))
         return f"{self.rows:.0f}", *(f"{share:.3f}" if of else "-" for share, of in shares)
 
 

@@ -39,7 +39,7 @@ def held_out_rows(
     if not held_out:
         raise InputError(f"all {len(rows)} rows trained or calibrated the model, so they cannot test it: use other rows")
     notes = [f"rows: {len(held_out)}", f"left out, since they trained or calibrated the model: {len(rows) - len(held_out)}"]
-    if len(held_out) < len(rows) and any(each.calibrated is None for each in used):
+    if 2 * len(held_out) < len(rows) and any(each.calibrated is None for each in used):
         notes.append("warning: the model does not record its calibration rows, so the rest may be those, and flatter it")
     if 0 < (unlabelled := sum(not row.labels for row in held_out)) < len(held_out):
         notes.append(f"with no label, so in no figure: {unlabelled}")
