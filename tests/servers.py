@@ -2,7 +2,9 @@
 
 import csv
 import json
+import multiprocessing
 import os
+import runpy
 import shutil
 import socket
 import subprocess
@@ -13,6 +15,8 @@ from pathlib import Path
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from unmask.cli import main
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE_DATA = ROOT / "examples/posts.csv"
@@ -56,11 +60,45 @@ def metric_total(exposition, name, **labels):
     return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
 
 
+def _run_command_line(arguments, environment, log):
+    os.dup2(os.open(log, os.O_WRONLY), sys.stderr.fileno())
+    os.environ.clear()
+    os.environ.update(environment)
+    script, sys.argv = arguments[0], arguments
+    main() if script == "unmask" else runpy.run_path(script, run_name="__main__")
+
+
+class Forked:
+    """As `subprocess.Popen`, but forked from a process that has done the imports, which take longer than most tests."""
+
+    _context = multiprocessing.get_context("forkserver")
+    _context.set_forkserver_preload(["servers", "unmask.api.workers", "unmask.encoders.onnx_backend"])
+
+    def __init__(self, arguments, environment, log):
+        self._process = self._context.Process(target=_run_command_line, args=(arguments, environment, log))
+        self._process.start()
+        self.pid, self.kill, self.terminate = self._process.pid, self._process.kill, self._process.terminate
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, seconds=None):
+        self._process.join(seconds)
+        return self.poll()
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+
 class Server:
     def __init__(self, folder, *flags, env=None, command=(*UNMASK, "serve", "--port", "0", "--device", "cpu"), workers=1):
         self._log = folder / "log"
+        arguments, environment = [*map(str, command), *map(str, flags)], os.environ | (env or {})
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen([*command, *map(str, flags)], stderr=log, env=os.environ | (env or {}))
+            if arguments[0] == sys.executable:
+                self.process = Forked(arguments[1 + (arguments[1] == "-m") :], environment, self._log)
+            else:
+                self.process = subprocess.Popen(arguments, stderr=log, env=environment)
         self._workers = workers
 
     def __enter__(self):

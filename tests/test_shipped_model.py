@@ -178,3 +178,20 @@ def test_a_cry_for_help_is_heard_beside_abuse(verdict, post):
 @pytest.mark.parametrize("post", ["kill yourself, nobody wants you here", "killyourself" * 9])
 def test_urging_it_on_another_is_harassment(verdict, post):
     assert verdict(post).label == "harassment"
+
+
+@pytest.mark.parametrize("stop", [".", ""])
+def test_harm_among_harmless_sentences_is_found_and_pointed_at(moderator, stop):
+    post = f"It would help to have the figures a day earlier{stop} kill yourself{stop} Autumn came late this year{stop}"
+    (found,) = moderator.classify([post], explain=True)
+    assert found.flagged and "kill" not in found.masked and "figures" in found.masked and "this year" in found.masked
+
+
+def test_user_names(moderator):
+    names = ["Hitler1488", "kevin_is_a_moron", "EmilyHancock88", "xXN00bSlayerXx"]
+    assert [each.flagged for each in moderator.classify(names, format="username")] == [True, True, False, False]
+
+
+def test_evidence_leaves_out_a_word_that_is_innocent_where_it_stands(moderator):
+    (found,) = moderator.classify(["kill the process first, you m0ron"], explain=True)
+    assert found.masked == "kill the process first, you *****"

@@ -3,11 +3,11 @@
 import os
 
 from unmask.engine.moderator import Moderator
-from unmask.engine.verdict import Passage, Verdict
+from unmask.engine.verdict import Evidence, Passage, PersonalData, Verdict
 from unmask.errors import UnmaskError
 from unmask.reading.reveal.revealed import Disguise
 
-__all__ = ["Disguise", "Moderator", "Passage", "UnmaskError", "Verdict"]
+__all__ = ["Disguise", "Evidence", "Moderator", "Passage", "PersonalData", "UnmaskError", "Verdict"]
 
 # ONNX Runtime uploads usage events and writes a device id unless this is set before it loads, which is only with a model.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

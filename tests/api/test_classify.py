@@ -6,7 +6,8 @@ import pytest
 
 from servers import program
 
-FIELDS = "label flagged action reason score scores similarities algospeak disguises passage warnings categories threshold".split()
+FIELDS = "label flagged action reason score scores similarities algospeak disguises passage warnings".split()
+FIELDS += ["categories", "threshold", "personal_data"]
 
 
 def test_a_reply_has_every_field(server, moderator):
@@ -39,6 +40,7 @@ def test_a_list_gets_the_engines_verdicts_in_order(server, moderator):
         ({"text": "a", "texts": ["b"]}, 422, "invalid_request", None),
         ({"text": "a", "language": "en"}, 422, "invalid_request", None),
         (b'{"text": "a", "\\ud83d": 1}', 422, "invalid_request", None),
+        ({"text": "a", "format": "rtf"}, 422, "invalid_request", None),
         ({"texts": ["a", 7]}, 422, "invalid_request", 1),
         ({"text": "a", "policy": "none"}, 422, "unknown_policy", None),
         ({"texts": ["a", "b" * 32_769]}, 413, "text_too_long", 1),
@@ -120,3 +122,11 @@ def test_a_client_that_offers_http2_is_served_on_every_api(server, framing):
     options = ["--http2", "--noproxy", "*", "-so", "/dev/null", "-w", "%{http_code} %{num_connects},", *framing]
     calls = [part for path, body in bodies.items() for part in ("--next", *options, "-d", json.dumps(body), server.url + path)]
     assert subprocess.run([program("curl"), *calls[1:]], capture_output=True, text=True).stdout == "200 1,200 0,200 0,"
+
+
+def test_format_and_explain_give_the_engines_verdicts(server, moderator):
+    posts = ["<b>you</b> m0r<i>on</i>, ana@example.org", "<p>hello</p>"]
+    results = server.classify(posts, format="html", explain=True).json()["results"]
+    assert results == [verdict.to_dict() for verdict in moderator.classify(posts, format="html", explain=True)]
+    assert [each["masked"] for each in results] == ["<b>you</b> ***<i>**</i>, ***************", "<p>hello</p>"]
+    assert results[0]["evidence"] == [{"start": 11, "end": 19, "text": "m0r<i>on", "label": "harassment"}]

@@ -90,3 +90,13 @@ def test_the_api_page_works_offline_and_has_a_body_to_send(page, server, path, a
     expect(operation.locator("textarea")).to_contain_text("l0ser")
     operation.get_by_role("button", name="Execute").click()
     expect(operation.locator(".live-responses-table")).to_contain_text(answer)
+
+
+def test_evidence_disguises_and_personal_data_are_marked_in_a_post_with_markup(page, server):
+    page.goto(server.url)
+    page.get_by_label("Written in").select_option("HTML")
+    submit(page, "<b>id</b>iot, h3llo from ana@example.org")
+    expect(page.locator("mark.evidence")).to_have_text("id</b>iot")
+    expect(page.locator("mark.disguise bdi")).to_have_text("h3llo")
+    expect(page.locator("mark.personal")).to_have_text("ana@example.orge-mail address")
+    expect(page.locator("#masked")).to_have_text("<b>**</b>***, h3llo from ***************")

@@ -174,3 +174,11 @@ def test_a_span_over_its_threshold_is_kept_when_the_whole_is_under(analyze):
 def test_a_word_with_an_innocent_sense_is_swearing_only_beside_harm(analyze, text):
     assert max(summary(analyze(text, ["TOXICITY", "PROFANITY"])).values()) < 0.1
     assert summary(analyze(f"{text}, idiot", ["PROFANITY"]))["PROFANITY"] > 0.9
+
+
+def test_an_html_comment_is_read_as_it_shows(keyed):
+    def toxicity(text):
+        body = {"comment": {"text": text, "type": "HTML"}, "requestedAttributes": {"TOXICITY": {}}, "spanAnnotations": True}
+        return summary(keyed.post(f"{ANALYZE}?key=k1", json=body).json())["TOXICITY"]
+
+    assert toxicity("Hello. <a class='idiot'>Good day</a>.") < 0.2 < 0.8 < toxicity("Hello. You <b>id</b>iot.")

@@ -81,3 +81,8 @@ def test_a_pipe_is_answered_before_it_ends():
         for post in ("hello", "you idiot"):
             print(post, file=process.stdin)
             assert json.loads(process.stdout.readline())["input"] == {"text": post}
+
+
+def test_posts_can_have_a_format_and_be_explained(classify):
+    (row,) = rows(classify("posts.txt", "you mo[b][/b]ron", "--post-format", "bbcode", "--explain"))
+    assert (row["masked"], row["evidence"][0]["text"]) == ("you **[b][/b]***", "mo[b][/b]ron")

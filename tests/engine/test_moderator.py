@@ -1,9 +1,12 @@
 import asyncio
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from prose import harmless_sentences
+from servers import ROOT
+from unmask import Moderator
 
 
 @pytest.fixture
@@ -85,3 +88,19 @@ def test_a_post_of_emoji_costs_no_more_than_prose_and_hides_no_word(moderator, v
     assert len(moderator.reader.read(emoji).revealed.plain.split()) < length / 4
     found = verdict(f"{emoji} moron")
     assert found.flagged and found.warnings == ["partly_revealed"]
+
+
+def test_evidence_has_every_harmful_word_whole_with_its_own_label(moderator):
+    post = f"🎉 you m o r o n, this shit. {' '.join(harmless_sentences(40))} What a l\u200boser"
+    verdict, harmless = moderator.classify([post, "h3llo"], explain=True)
+    expected = [("m o r o n", "harassment"), ("shit", "profanity"), ("l\u200boser", "harassment")]
+    assert [(each.text, each.label) for each in verdict.evidence] == expected
+    assert verdict.masked.startswith("🎉 you * * * * *, this ****. ") and verdict.masked.endswith("What a ******")
+    assert (harmless.evidence, harmless.masked) == ([], "h3llo")
+    assert replace(verdict, evidence=None, masked=None) == moderator.classify([post])[0]
+
+
+def test_a_users_own_model_gives_evidence():
+    moderator = Moderator.load(ROOT / "tests/fixtures/format_1/model", device="cpu")
+    (verdict,) = moderator.classify(["you are a useless fool"], explain=True)
+    assert verdict.evidence and {each.label for each in verdict.evidence} == {"insult"}

@@ -67,6 +67,7 @@ def test_thresholds_decide_the_action(load, review, block, action):
         ("format_version = 1\nblock_terms = ['']", "block_terms.0"),
         ("format_version = 1\nlexicon = [{term = 'x'}]", "lexicon.0: 'x' has no reading"),
         ("format_version = 1\nattributes.RUDE = ['hate']", "attributes.RUDE"),
+        ("format_version = 1\npersonal_data.name = 'block'", "personal_data.name"),
         ("format_version = 1\nignore = [", "not valid TOML"),
     ],
 )
@@ -115,3 +116,22 @@ def test_a_named_policy_adds_to_the_terms_and_phrases_at_the_top(load):
     posts = ["purp1e r4id", "z0rbling", "kill team", "kill team for the idiot"]
     assert [each.flagged for each in moderator.classify(posts, "a")] == [True, True, False, False]
     assert [each.flagged for each in moderator.classify(posts)] == [True, False, False, True]
+
+
+def test_personal_data_counts_only_as_the_policy_says(load, moderator):
+    posts = ["ana@example.org", "call 617-555-0108", "> call 617-555-0108\nplease remove that", "203.0.113.42"]
+    assert not any(each.flagged for each in moderator.classify(posts))
+    verdicts = load("format_version = 1\npersonal_data = {email = 'review', phone = 'block'}").classify(posts, explain=True)
+    assert [each.action for each in verdicts] == ["review", "block", "review", "allow"]
+    assert (verdicts[1].reason, verdicts[1].label, verdicts[1].evidence[0].text) == ("personal_data", "allowed", "617-555-0108")
+
+
+def test_a_blocked_term_is_found_through_markup_is_evidence_and_never_blocks_its_quoter(load):
+    moderator = load("format_version = 1\nblock_terms = ['raid']")
+    own, quoted = moderator.classify(["a r<b>4i</b>d, a raid", "<q>a raid</q> no"], format="html", explain=True)
+    assert (own.action, own.masked, [each.label for each in own.evidence]) == (
+        "block",
+        "a *<b>**</b>*, a ****",
+        ["blocked_term"] * 2,
+    )
+    assert (quoted.action, quoted.reason) == ("review", "blocked_term")

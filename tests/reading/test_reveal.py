@@ -113,3 +113,18 @@ def test_a_lexicon_with_no_header_is_refused(moderator, write, table):
 def test_a_lexicon_with_only_a_header_brings_a_warning(moderator, write, caplog):
     Moderator(moderator.folder, moderator.backend, lexicon=write("terms.csv", "term,reading\n"))
     assert "no terms" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "post", ["he grifted them", "it bleats and cowers", "tyrannies", "Ames (D-MN)", "US$108 for 5pcs", "H7N9 T_T"]
+)
+def test_rare_words_and_abbreviations_are_left_as_typed(reveal, post):
+    assert reveal(post).plain == post
+
+
+@pytest.mark.parametrize(
+    ("typed", "reading"),
+    [("f&@k", "fuck"), ("s--t", "shit"), ("idjot", "idiot"), ("stuuupyd", "stupid"), ("dogsh*tty", "dog shitty")],
+)
+def test_slips_and_masks_of_the_foremost_words_are_read(reveal, typed, reading):
+    assert reveal(f"so {typed} now").plain == f"so {reading} now"

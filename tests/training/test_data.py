@@ -1,5 +1,6 @@
 import csv
 import gzip
+import hashlib
 import io
 import json
 
@@ -9,7 +10,7 @@ import pytest
 
 from servers import ROOT, example_rows
 from unmask import UnmaskError
-from unmask_training.data.loading import DataOptions, load_dataset
+from unmask_training.data.loading import DataOptions, load_dataset, read_data
 from unmask_training.data.rows import Columns
 from unmask_training.recipes.recipe import RECIPES, Recipe
 
@@ -107,3 +108,25 @@ def test_a_built_in_recipe_names_a_mistaken_key(name):
 
 def test_a_stored_recipe_still_opens():
     assert Recipe.load(str(ROOT / "tests/fixtures/format_1/recipe.toml")).loop.epochs == 8
+
+
+def test_stored_labels_reach_their_posts_by_digest_and_a_quote_joins_its_reply(write, tmp_path):
+    posts = {
+        "a threat": "violence+profanity\tnone",
+        "a jab": "none\tharassment",
+        "an advert": "spam\tnone",
+        "foreign": "excluded\tnone",
+    }
+    (tmp_path / "mine").mkdir()
+    lines = (f"{hashlib.sha256(text.encode()).hexdigest()[:16]}\t{labels}" for text, labels in posts.items())
+    write("mine/first.tsv", "\n".join(["digest\tcategories\tdisputed", *lines]))
+    data = write(
+        "posts.csv", "text,label,quote\na threat,,\na jab,hate,\nan advert,,\nforeign,allowed,\nunpicked,,\nbe kind,allowed,fool"
+    )
+    recipe = Recipe.load(str(write("recipe.toml", "data.stored_labels = ['mine']")))
+    assert [(row.text, "|".join(row.labels), row.source) for row in read_data([data], recipe, Columns()).rows] == [
+        ("a threat", "violence", "mine"),
+        ("a jab", "harassment|allowed", "mine"),
+        ("an advert", "allowed", "mine"),
+        ("> fool\nbe kind", "allowed", "posts"),
+    ]

@@ -11,6 +11,7 @@ from unmask.api.problems import documented_problems
 from unmask.encoders.backend import Floats
 from unmask.engine.verdict import Verdict
 from unmask.policy.file import DEFAULT_POLICY, Thresholds
+from unmask.reading.unwrap.formats import PostFormat
 
 router = APIRouter(tags=["Unmask"], route_class=PlainRoute)
 
@@ -38,6 +39,8 @@ class Texts(BaseModel):
 
 class ClassifyRequest(Texts):
     policy: str | None = Field(None, description="The name of a policy in the server's policy file.")
+    format: PostFormat = Field("plain", description="The markup of all the texts, or `username`.")
+    explain: bool = Field(False, description="Adds `evidence` and `masked`.")
 
 
 class ClassifyReply(BaseModel):
@@ -82,7 +85,10 @@ async def classify(request: Request) -> Response:
     body = await read_body(request, ClassifyRequest)
     async with engine_for(request, body.listed) as runner:
         policy = policy_of(runner.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
-        verdicts = [assessment.verdict for assessment in await runner.moderator.moderate(body.listed, policy, runner)]
+        verdicts = [
+            assessment.verdict
+            for assessment in await runner.moderator.moderate(body.listed, policy, runner, body.format, body.explain)
+        ]
     service_of(request).metrics.count_verdicts(verdicts)
     results = [verdict.to_dict() for verdict in verdicts]
     return json_reply({"model": runner.moderator.model_id, "policy": policy.name, "results": results})

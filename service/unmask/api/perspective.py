@@ -103,13 +103,16 @@ async def analyze(request: Request) -> Response:
     check_key(request, request.query_params.get("key"))
     body = await read_body(request, AnalyzeRequest, _parse_leniently)
     _check_comment(body)
-    text = body.comment.text
-    sentences = _sentences(text, service_of(request).settings.max_request_texts - 1) if body.span_annotations else []
+    text, is_html = body.comment.text, body.comment.type == "HTML"
+    # HTML gets one span, since a sentence cut out of it would lose the tags around it.
+    sentences = (
+        _sentences(text, service_of(request).settings.max_request_texts - 1) if body.span_annotations and not is_html else []
+    )
     async with engine_for(request, [text, *sentences]) as runner:
         policy = _policy(runner.moderator, body)
         if foreign := [language for language in body.languages if re.split("[-_]", language.lower())[0] != "en"]:
             return _unsupported_language(body, foreign, ["und"])
-        whole, *parts = await runner.moderator.moderate([text, *sentences], policy, runner)
+        whole, *parts = await runner.moderator.moderate([text, *sentences], policy, runner, "html" if is_html else "plain")
     service_of(request).metrics.count_verdicts([whole.verdict])
     # Harm that was found, or a rule's block, is told in any language. Only a low score would be made up.
     told = whole.verdict.action == "block" or whole.verdict.label in policy.counted
@@ -196,9 +199,8 @@ def _check_comment(body: AnalyzeRequest) -> None:
         raise _Invalid(
             "COMMENT_TOO_LONG", f"Comment text was too many bytes. Value ({size}) exceeded limit ({_MOST_TEXT_BYTES})."
         )
-    if comment.type not in ("PLAIN_TEXT", "TEXT_TYPE_UNSPECIFIED"):
-        html = comment.type == "HTML"
-        raise _Invalid("INVALID_REQUEST", "Currently, only 'PLAIN_TEXT' comments are supported" if html else "Unknown text type")
+    if comment.type not in ("PLAIN_TEXT", "HTML", "TEXT_TYPE_UNSPECIFIED"):
+        raise _Invalid("INVALID_REQUEST", "Unknown text type")
     if not body.requested_attributes:
         raise _Invalid("NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes")
     if body.context.entries and body.context.article_and_parent_comment:

@@ -1,13 +1,12 @@
 """Classifies a stream of posts in constant memory."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Queue
 from threading import Thread
 
 from unmask.bulk.posts import InputPost
-from unmask.engine.moderator import Moderator
 from unmask.engine.verdict import Verdict
 
 _POSTS_A_CHUNK = 256
@@ -15,13 +14,13 @@ _CHARACTERS_A_CHUNK = 200_000
 
 
 def classified(
-    posts: Iterable[InputPost], moderator: Moderator, policy: str
+    posts: Iterable[InputPost], classify: Callable[[list[str]], list[Verdict]]
 ) -> Iterator[tuple[list[InputPost], Iterator[Verdict]]]:
     """Two chunks are under way at once, so that one is read while the other is encoded."""
     running: deque[tuple[list[InputPost], Future[list[Verdict]]]] = deque()
     with ThreadPoolExecutor(2) as pool:
         for chunk, more_wait in _chunks(posts):
-            running.append((chunk, pool.submit(moderator.classify, [post.text for post in chunk if not post.problem], policy)))
+            running.append((chunk, pool.submit(classify, [post.text for post in chunk if not post.problem])))
             while len(running) > (2 if more_wait else 0):
                 done, verdicts = running.popleft()
                 yield done, iter(verdicts.result())

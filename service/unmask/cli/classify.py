@@ -4,7 +4,9 @@ import json
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import click
 from tqdm import tqdm
@@ -14,6 +16,8 @@ from unmask.bulk.stream import classified
 from unmask.cli import options
 from unmask.encoders.backend import Device
 from unmask.engine.moderator import Moderator
+from unmask.policy.decision import RULES
+from unmask.reading.unwrap.formats import PostFormat
 
 
 @click.command()
@@ -23,6 +27,10 @@ from unmask.engine.moderator import Moderator
 @options.policy_name
 @click.option("--lexicon", type=options.PATH, help="A table of terms to add to the model's lexicon.")
 @click.option("--format", "form", type=click.Choice(FORMATS), help="By the file's ending, if not given. Standard input is text.")
+@click.option(
+    "--post-format", type=click.Choice(get_args(PostFormat)), default="plain", help="The markup of the posts themselves."
+)
+@click.option("--explain", is_flag=True, help="Add each verdict's evidence, and the masked text.")
 @options.text_column
 @options.device
 def classify(
@@ -32,6 +40,8 @@ def classify(
     policy_name: str,
     lexicon: Path | None,
     form: str | None,
+    post_format: PostFormat,
+    explain: bool,
     text_column: str | None,
     device: Device,
 ) -> None:
@@ -42,11 +52,12 @@ def classify(
     """
     moderator = Moderator.load(model, policy, lexicon=lexicon, device=device)
     moderator.policy(policy_name)
+    classify_chunk = partial(moderator.classify, policy=policy_name, format=post_format, explain=explain)
     actions: Counter[str] = Counter()
     labels: Counter[str] = Counter()
     started = time.monotonic()
     with tqdm(unit=" posts", mininterval=0.2 if sys.stderr.isatty() else 10, delay=1, leave=False) as progress:
-        for chunk, verdicts in classified(read_posts(file, form, text_column), moderator, policy_name):
+        for chunk, verdicts in classified(read_posts(file, form, text_column), classify_chunk):
             for post in chunk:
                 if post.problem:
                     progress.write(f"line {post.line}: {post.problem}", sys.stderr)
@@ -55,7 +66,7 @@ def classify(
                 else:
                     verdict = next(verdicts)
                     actions[verdict.action] += 1
-                    labels[verdict.label if verdict.reason == "model" else verdict.reason] += verdict.flagged
+                    labels[verdict.reason if verdict.reason in RULES else verdict.label] += verdict.flagged
                     result = verdict.to_dict()
                 sys.stdout.write(json.dumps({"line": post.line, "input": post.cells, **result}) + "\n")
             sys.stdout.flush()

@@ -5,8 +5,9 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, PolicyFile
 from unmask.policy.policy import Policy, policies_of
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import Post
+from unmask.reading.unwrap.formats import PostFormat
 from unmask.reading.windows import Window
 from unmask.scoring.scorer import Scorer
 
@@ -66,23 +68,32 @@ class Moderator:
         backend = load_backend(folder.encoder, device, threads)
         return cls(folder, backend, Path(policy) if policy else None, Path(lexicon) if lexicon else None)
 
-    async def moderate(self, texts: Sequence[str], policy: Policy, runner: Runner) -> list[Assessment]:
+    async def moderate(
+        self, texts: Sequence[str], policy: Policy, runner: Runner, post_format: PostFormat = "plain", explain: bool = False
+    ) -> list[Assessment]:
         """The way of a post, for the server, the command line and evaluation alike."""
-        posts = await runner.read(texts, policy.read)
+        posts = await runner.read(texts, partial(policy.read, post_format=post_format))
         cosines = await runner.cosines(rows_of(posts))
         with runner.deciding():
             cases = self._cases(policy, posts, cosines)
         for case, parts, cosines in await _encoded(cases, Case.parts_to_read, runner):
             case.add_parts(parts, cosines)
+        for case in cases if explain else ():
+            case.start_explaining()
+        while explain and (probed := await _encoded(cases, Case.probes_to_read, runner)):
+            for case, probes, cosines in probed:
+                case.add_probes(probes, cosines)
         return [case.assessment() for case in cases]
 
     def conclude(self, policy: Policy, posts: Sequence[Post], cosines: Floats) -> list[Assessment]:
         """By the posts' windows alone, for a caller that ran the encoder itself."""
         return [case.assessment() for case in self._cases(policy, posts, cosines)]
 
-    def classify(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Verdict]:
-        """One verdict for each text, in order."""
-        return [assessment.verdict for assessment in self.assess(texts, policy)]
+    def classify(
+        self, texts: Iterable[str], policy: str = DEFAULT_POLICY, *, format: PostFormat = "plain", explain: bool = False
+    ) -> list[Verdict]:
+        """One verdict for each text, in order. `explain` adds `evidence` and `masked`."""
+        return [assessment.verdict for assessment in self.assess(texts, policy, format=format, explain=explain)]
 
     def embed(self, texts: Iterable[str]) -> Floats:
         """[texts, width], L2-normalised."""
@@ -91,12 +102,19 @@ class Moderator:
             return np.zeros((0, self.folder.config["hidden_size"]), np.float32)
         return post_embeddings(posts, encode_all(self.backend, rows_of(posts)).embeddings)
 
-    def assess(self, texts: Iterable[str], policy: str = DEFAULT_POLICY) -> list[Assessment]:
-        rules, listed, runner = self.policy(policy), _listed(texts), LocalRunner(self.backend)
+    def assess(
+        self, texts: Iterable[str], policy: str = DEFAULT_POLICY, *, format: PostFormat = "plain", explain: bool = False
+    ) -> list[Assessment]:
+        if format not in get_args(PostFormat):
+            raise InputError(f"format must be one of {', '.join(get_args(PostFormat))}")
+        flow = partial(
+            self.moderate, policy=self.policy(policy), runner=LocalRunner(self.backend), post_format=format, explain=explain
+        )
+        listed = _listed(texts)
         chunks = [listed[start : start + _POSTS_A_CHUNK] for start in range(0, len(listed), _POSTS_A_CHUNK)]
         # Two at a time, so that one is read while the other is encoded.
         with ThreadPoolExecutor(2) as pool:
-            done = (pool.map if len(chunks) > 1 else map)(lambda chunk: finish(self.moderate(chunk, rules, runner)), chunks)
+            done = (pool.map if len(chunks) > 1 else map)(lambda chunk: finish(flow(chunk)), chunks)
             return [assessment for chunk in done for assessment in chunk]
 
     def policy(self, policy: str) -> Policy:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 from unmask.policy.file import Action
 from unmask.policy.policy import Policy
 from unmask.reading.reader import Post
-from unmask.reading.windows import Span
+from unmask.reading.unwrap.visible import Span
 from unmask.scoring.scorer import DECIMALS, WindowScores
 
 SELF_HARM = "self_harm"
+QUOTE = "quote"
+RULES = ("blocked_term", "personal_data", "unreadable")
 
 _ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
 
@@ -25,26 +27,49 @@ class Decision(NamedTuple):
     """Of the window that decided."""
     span: Span
     """Code points of the post as it was sent."""
+    matches: tuple[tuple[Span, str], ...] = ()
+    """What the policy's rules found, by characters of the visible text, each with the rule's name."""
 
 
 def decide(policy: Policy, post: Post, windows: Sequence[WindowScores], parts: Sequence[WindowScores] = ()) -> Decision:
     """The window that calls for the most severe action decides, unless the writer is at risk or a rule speaks."""
     decision = _most_severe(policy, post, windows)
-    if SELF_HARM in policy.counted:
-        decision = _with_care(policy, post, decision, [*windows, *parts])
-    if found := next(filter(None, (terms.find(post) for terms in policy.blocked_terms)), None):
-        return decision._replace(action="block", reason="blocked_term", threshold=None, span=found)
+    if parts and decision.action == "allow" and (closer := _most_severe(policy, post, parts)).action != "allow":
+        decision = closer
+    if SELF_HARM in policy.counted and (own := [each for each in (*windows, *parts) if not each.window.quoted]):
+        decision = _with_care(policy, post, decision, own)
+    return _with_rules(policy, post, decision)
+
+
+def _with_rules(policy: Policy, post: Post, decision: Decision) -> Decision:
+    found: list[tuple[Action, Span, str]] = [
+        ("block", span, "blocked_term") for terms in policy.blocked_terms for span in terms.find(post)
+    ]
+    found += [(policy.personal_data.get(kind, "allow"), (start, end), "personal_data") for start, end, kind in post.personal_data]
+    found = [
+        (_unless_quoted(action, post.visible.is_quoted(span[0])), span, rule) for action, span, rule in found if action != "allow"
+    ]
+    if found:
+        action, span, rule = max(found, key=lambda each: _ACTIONS.index(each[0]))
+        decision = decision._replace(matches=tuple(each[1:] for each in found))
+        if _ACTIONS.index(action) >= _ACTIONS.index(decision.action):
+            decision = decision._replace(action=action, reason=rule, threshold=None, span=post.visible.sent_span(*span))
     if post.revealed.warnings and _ACTIONS.index(policy.unreadable) > _ACTIONS.index(decision.action):
         return decision._replace(action=policy.unreadable, reason="unreadable", threshold=None, span=(0, len(post.text)))
     return decision
 
 
+def _unless_quoted(action: Action, quoted: bool) -> Action:
+    """Quoted words never block their quoter."""
+    return "review" if quoted and action == "block" else action
+
+
 def _most_severe(policy: Policy, post: Post, windows: Sequence[WindowScores]) -> Decision:
-    decisions = (_by_thresholds(policy, post, each) for each in windows)
-    return max(decisions, key=lambda each: (_ACTIONS.index(each.action), each.score))
+    decisions = (by_thresholds(policy, post, each) for each in windows)
+    return max(decisions, key=lambda each: (_ACTIONS.index(each.action), each.reason != QUOTE, each.score))
 
 
-def _by_thresholds(policy: Policy, post: Post, scores: WindowScores) -> Decision:
+def by_thresholds(policy: Policy, post: Post, scores: WindowScores) -> Decision:
     probabilities, span = scores.probabilities, post.span_of(scores.window)
     score = min(1.0, round(sum([probabilities[label] for label in policy.counted], 0.0), DECIMALS))
     label = max(policy.counted, key=probabilities.__getitem__, default=None)
@@ -52,6 +77,8 @@ def _by_thresholds(policy: Policy, post: Post, scores: WindowScores) -> Decision
     if not (label and thresholds) or score < thresholds.review:
         uncounted = max((each for each in policy.labels if each not in policy.counted), key=probabilities.__getitem__)
         return Decision("allow", "model", uncounted, score, thresholds.review if thresholds else None, scores, span)
+    if scores.window.quoted:
+        return Decision("review", QUOTE, label, score, thresholds.review, scores, span)
     if thresholds.block is not None and score >= thresholds.block:
         return Decision("block", "model", label, score, thresholds.block, scores, span)
     return Decision("review", "model", label, score, thresholds.review, scores, span)
@@ -61,9 +88,9 @@ def _with_care(policy: Policy, post: Post, decision: Decision, windows: Sequence
     """A cry for help must reach a person, whatever else the post says."""
     thresholds = policy.thresholds[SELF_HARM]
     at_risk = max(windows, key=lambda each: each.probabilities[SELF_HARM])
-    if at_risk.probabilities[SELF_HARM] < thresholds.review or decision.label == SELF_HARM:
+    if at_risk.probabilities[SELF_HARM] < thresholds.review or (decision.label, decision.reason) == (SELF_HARM, "model"):
         return decision
-    own = _by_thresholds(policy, post, at_risk)._replace(label=SELF_HARM, action="review", threshold=thresholds.review)
+    own = by_thresholds(policy, post, at_risk)._replace(label=SELF_HARM, action="review", threshold=thresholds.review)
     if thresholds.block is not None and decision.action == "block":
         return own._replace(action="block", threshold=decision.threshold)
     if thresholds.block is not None and own.score >= thresholds.block:

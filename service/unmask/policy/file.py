@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, ValidationError
 
 from unmask.errors import InputError, describe_invalid
+from unmask.reading.personal_data import Kind
 from unmask.records import read_toml
 from unmask.strict import Probability, Strict
 
@@ -42,6 +43,7 @@ class Rules(Strict):
     block_terms: tuple[Phrase, ...] = ()
     lexicon: tuple[LexiconEntry, ...] = ()
     unreadable: Action = "allow"
+    personal_data: dict[Kind, Action] = {}
     attributes: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = {}
 
 

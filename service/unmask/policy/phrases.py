@@ -1,9 +1,11 @@
 """Finds a policy's phrases in a post: those to leave alone, and those to block."""
 
 import re
+from collections.abc import Iterator
 
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealer import Revealer
+from unmask.reading.unwrap.visible import Span
 
 
 def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
@@ -35,11 +37,8 @@ class BlockedTerms:
             if disguise.text == term
         }
 
-    def find(self, post: Post) -> tuple[int, int] | None:
-        """The span of one of them in the original text."""
-        if found := self._pattern.search(post.revealed.plain):
-            return post.revealed.offsets.original_span(*found.span())
-        if found := self._pattern.search(post.text):
-            return found.span()
-        spans = ((each.start, each.end) for each in post.revealed.disguises if (each.reading, each.kind) in self._disguises)
-        return next(spans, None)
+    def find(self, post: Post) -> Iterator[Span]:
+        """By characters of the visible text."""
+        yield from (post.revealed.offsets.original_span(*found.span()) for found in self._pattern.finditer(post.revealed.plain))
+        yield from (found.span() for found in self._pattern.finditer(post.visible.text))
+        yield from ((each.start, each.end) for each in post.revealed.disguises if (each.reading, each.kind) in self._disguises)

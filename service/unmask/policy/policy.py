@@ -9,7 +9,9 @@ from unmask.errors import InputError
 from unmask.policy.file import DEFAULT_POLICY, Action, PolicyFile, Rules, ThresholdRule, Thresholds
 from unmask.policy.phrases import BlockedTerms, blanked, phrase_pattern
 from unmask.reading.lexicon import WATCH, Lexicon, Term, parse_term
+from unmask.reading.personal_data import Kind, find_personal_data
 from unmask.reading.reader import Post, PostReader
+from unmask.reading.unwrap.formats import PostFormat, unwrap
 from unmask.records import column_name
 from unmask.scoring.attributes import ATTRIBUTES, AttributeScorer
 
@@ -27,6 +29,7 @@ class Policy:
     blocked_terms: tuple[BlockedTerms, ...] = ()
     """Each of these two has the top of the file's, which all policies share, and then this policy's own."""
     unreadable: Action = "allow"
+    personal_data: dict[Kind, Action] = field(default_factory=dict)
     attribute_labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
@@ -38,14 +41,13 @@ class Policy:
     def attribute_scorer(self) -> AttributeScorer:
         return AttributeScorer(self.labels, self.attribute_labels, self.ignore)
 
-    def read(self, text: str) -> Post:
+    def read(self, text: str, post_format: PostFormat = "plain") -> Post:
         """With this policy's terms, and without its allowed phrases."""
-        sentences_too = self.reader.settings.sentences_too
-        if not self.allowed_phrases:
-            return self.reader.read(text, sentences_too)
-        post = self.reader.read(blanked(text, self.allowed_phrases), sentences_too)
-        # A disguise may reach across a blanked phrase.
-        post.revealed.disguises = [replace(each, text=text[each.start : each.end]) for each in post.revealed.disguises]
+        visible = unwrap(text, post_format)
+        if self.allowed_phrases:
+            visible = replace(visible, text=blanked(visible.text, self.allowed_phrases))
+        post = self.reader.read_visible(text, visible, self.reader.settings.sentences_too, is_name=post_format == "username")
+        post.personal_data = find_personal_data(visible.text)
         return post
 
 
@@ -86,6 +88,7 @@ def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
         allowed_phrases=base.allowed_phrases + ((phrase_pattern(rules.allow_phrases),) if rules.allow_phrases else ()),
         blocked_terms=base.blocked_terms + ((BlockedTerms(rules.block_terms, reader.revealer),) if rules.block_terms else ()),
         unreadable=rules.unreadable if "unreadable" in rules.model_fields_set else base.unreadable,
+        personal_data=base.personal_data | rules.personal_data,
         attribute_labels=base.attribute_labels | mapped,
     )
 

@@ -1,9 +1,19 @@
 """Short stretches of a post that are worth reading alone, since one thought in a window can drown another."""
 
-from unmask.reading.reader import Post
-from unmask.reading.windows import Span, Tokens, Window, between
+import re
+from bisect import bisect_right
+from operator import itemgetter
 
+from unmask.reading.reader import Post
+from unmask.reading.reveal.layers import Words
+from unmask.reading.unwrap.visible import Span
+from unmask.reading.windows import Tokens, Window, between
+
+_WORD = re.compile("[A-Za-z]+")
+_OF_THE_WRITER = re.compile(r"\b(?:i|im|ive|my|myself|wanna|gonna|suicid\w+|overdos\w+|goodbye|(?:to|just) (?:die|end))\b", re.I)
 _LEAST_PART_TOKENS = 3
+_LONGEST_WHOLE_SENTENCE = 14
+_TOKENS_BEFORE, _TOKENS_AFTER = 5, 5
 _MOST_PARTS = 48
 _CLAUSE_OPENERS = frozenset({"and", "but", "because", "so", "i", "im"})
 # After these, "you" is their object.
@@ -14,10 +24,41 @@ def clauses(post: Post, room: int) -> list[Window]:
     """Its sentences, and their clauses, that are not windows already."""
     tokens = post.tokens
     spans: list[Span] = []
-    for first, last in between(tokens.sentence_starts, 0, len(tokens.ids), _LEAST_PART_TOKENS):
+    for first, last in between(tokens.sentence_starts, *tokens.stretches[0], _LEAST_PART_TOKENS):
         spans.append((first, last))
         breaks = [at for at in range(first + 1, last) if _opens_clause(tokens, at)]
         spans += [span for span in between(breaks, first, last, 2) if span[1] - span[0] > _LEAST_PART_TOKENS]
+    return _new_windows(post, spans, room)
+
+
+def clauses_about_the_writer(post: Post, watch_words: Words | None, room: int) -> list[Window]:
+    """Those that could be a cry for help, since reading all would double the cost. With `watch_words`, each must hold one."""
+    plain = post.revealed.plain
+    if not _OF_THE_WRITER.search(plain):
+        return []
+    found = ((each, plain[each.start : each.end].lower()) for each in clauses(post, room))
+    own = ((each, _WORD.findall(text)) for each, text in found if _OF_THE_WRITER.search(text))
+    return [each for each, words in own if not (watch_words and watch_words.isdisjoint(words))]
+
+
+def suspects(post: Post, watch_words: Words, room: int) -> list[Window]:
+    """The sentences that hold a watch word, and in a long one, the words around it."""
+    tokens, plain = post.tokens, post.revealed.plain
+    watched = [word.start() for word in _WORD.finditer(plain) if word[0].lower() in watch_words]
+    if not watched or not tokens.ids:
+        return []
+    sentences = [span for stretch in tokens.stretches for span in between(tokens.sentence_starts, *stretch, _LEAST_PART_TOKENS)]
+    spans = []
+    for start in watched:
+        at = max(0, bisect_right(tokens.offsets, start, key=itemgetter(0)) - 1)
+        first, last = sentences[bisect_right(sentences, at, key=itemgetter(0)) - 1]
+        if last - first > _LONGEST_WHOLE_SENTENCE:
+            first, last = max(first, at - _TOKENS_BEFORE), min(last, at + _TOKENS_AFTER)
+            while first < at and tokens.continues_word(first):
+                first += 1
+            while last < len(tokens.ids) and tokens.continues_word(last):
+                last += 1
+        spans.append((first, last))
     return _new_windows(post, spans, room)
 
 

@@ -2,6 +2,8 @@
 
 import copy
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -9,9 +11,12 @@ from pydantic import Field, model_validator
 from tokenizers import Tokenizer
 
 from unmask.reading.lexicon import Lexicon
+from unmask.reading.personal_data import Find
 from unmask.reading.reveal.revealed import Revealed
 from unmask.reading.reveal.revealer import Revealer, Rewrite
-from unmask.reading.windows import Span, Tokens, Window
+from unmask.reading.unwrap.formats import unwrap
+from unmask.reading.unwrap.visible import Span, Visible
+from unmask.reading.windows import Tokens, Window
 from unmask.strict import Strict
 
 _WORD = re.compile(r"[a-z]+")
@@ -25,7 +30,9 @@ class TextSettings(Strict):
     """Counting the start and end markers."""
     overlap_tokens: int = Field(12, ge=1)
     sentences_too: bool = False
-    """Score each sentence of a long post alone as well."""
+    """Score each sentence of a long post alone as well, and the likeliest ones of a short post."""
+    quotes_with_reply: bool = Field(False, exclude_if=lambda value: not value)
+    """Show the encoder each quote together with its reply, for a model that was trained to tell objecting from agreeing."""
 
     @model_validator(mode="after")
     def _windows_advance(self) -> Self:
@@ -37,15 +44,19 @@ class TextSettings(Strict):
 @dataclass(slots=True)
 class Post:
     text: str
+    """As it was sent."""
+    visible: Visible
     revealed: Revealed
     tokens: Tokens
     windows: list[Window]
+    personal_data: Sequence[Find] = ()
+    """By characters of the visible text."""
 
     def span_of(self, window: Window) -> Span:
         """In the text as it was sent."""
         if window.tokens == (0, len(self.tokens.ids)):
             return 0, len(self.text)
-        return self.revealed.offsets.original_span(window.start, window.end)
+        return self.visible.sent_span(*self.revealed.offsets.original_span(window.start, window.end))
 
 
 class PostReader:
@@ -69,9 +80,19 @@ class PostReader:
         return reader
 
     def read(self, text: str, sentences_too: bool = False) -> Post:
-        revealed, settings = self.revealer.reveal(text), self.settings
+        return self.read_visible(text, unwrap(text, "plain"), sentences_too)
+
+    def read_visible(self, text: str, visible: Visible, sentences_too: bool, is_name: bool = False) -> Post:
+        revealed, settings = self.revealer.reveal(visible.text, is_name), self.settings
         tokens = self._tokens(revealed.plain)
-        return Post(text, revealed, tokens, tokens.windows(settings.window_tokens, settings.overlap_tokens, sentences_too))
+        if visible.quote_start is not None:
+            visible_span = revealed.offsets.original_span
+            tokens.first_quoted = bisect_left(tokens.offsets, visible.quote_start, key=lambda span: visible_span(*span)[0])
+        windows = tokens.windows(settings.window_tokens, settings.overlap_tokens, sentences_too)
+        if settings.quotes_with_reply and windows[-1].quoted:
+            pairs = tokens.quote_windows_with_reply(settings.window_tokens, settings.overlap_tokens)
+            windows = [window for window in windows if not window.quoted] + pairs
+        return Post(text, visible, revealed, tokens, windows)
 
     def windows(self, plain: str) -> list[Window]:
         return self._tokens(plain).windows(self.settings.window_tokens, self.settings.overlap_tokens, False)
@@ -79,7 +100,10 @@ class PostReader:
     def most_watched_window(self, post: Post) -> Window:
         """The part that likeliest earned a long post its label. Any other would teach that harmless prose is harmful."""
         plain, watched = post.revealed.plain, self.revealer.watch_words
-        return max(post.windows, key=lambda each: len(watched.intersection(_WORD.findall(plain[each.start : each.end].lower()))))
+        pairs = [each for each in post.windows if each.quoted and self.settings.quotes_with_reply]
+        return max(
+            pairs or post.windows, key=lambda each: len(watched.intersection(_WORD.findall(plain[each.start : each.end].lower())))
+        )
 
     def _tokens(self, plain: str) -> Tokens:
         return Tokens(plain, self._tokenizer, self._markers, self._unknown_id)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
+from unmask.reading.unwrap.visible import Span
+
 _SENTENCE_ENDS = frozenset(".!?…")
 # Up to here nearly every post is one thought, and reading it twice would only cost speed.
 _MOST_WINDOWS_READ_ONCE = 2
@@ -19,8 +21,6 @@ _MOST_READABLE_DENSITY = 1.2
 _LATIN = re.compile("[A-Za-z]")
 _READABLE_PIECE = re.compile("[A-Za-z0-9]{1,24}|[^A-Za-z0-9]+")
 
-Span = tuple[int, int]
-
 
 class Window(NamedTuple):
     ids: list[int]
@@ -28,12 +28,14 @@ class Window(NamedTuple):
     end: int
     """Characters of the plain text."""
     tokens: Span
+    quoted: bool = False
 
 
 class Tokens:
     def __init__(self, plain: str, tokenizer: Tokenizer, markers: tuple[int, int], unknown_id: int | None) -> None:
         self.plain = plain
         self._markers = markers
+        self.first_quoted: int | None = None
         # The batch form releases the GIL, which a long text would otherwise hold for milliseconds.
         if len(plain) < 2000:
             self._encoding = tokenizer.encode(plain, add_special_tokens=False)
@@ -60,32 +62,52 @@ class Tokens:
     def text(self, index: int) -> str:
         return self.plain[slice(*self.offsets[index])].lower()
 
+    def continues_word(self, index: int) -> bool:
+        start = self.offsets[index][0]
+        return start > 0 and self.plain[start - 1 : start + 1].replace("'", "a").isalnum()
+
     def window(self, first: int, last: int) -> Window:
         ids = [self._markers[0], *self.ids[first:last], self._markers[1]]
+        quoted = self.first_quoted is not None and first >= self.first_quoted
         if (first, last) == (0, len(self.ids)):
-            return Window(ids, 0, len(self.plain), (first, last))
-        return Window(ids, self.offsets[first][0], self.offsets[last - 1][1], (first, last))
+            return Window(ids, 0, len(self.plain), (first, last), quoted)
+        return Window(ids, self.offsets[first][0], self.offsets[last - 1][1], (first, last), quoted)
+
+    @property
+    def stretches(self) -> list[Span]:
+        """The author's own tokens, and the quoted ones. No window has some of each."""
+        at, count = self.first_quoted, len(self.ids)
+        return [(0, at), (at, count)] if at and at < count else [(0, count)]
 
     def windows(self, window_tokens: int, overlap: int, sentences_too: bool) -> list[Window]:
+        spans = (span for stretch in self.stretches for span in self._spans(stretch, window_tokens - 2, overlap, sentences_too))
+        return [self.window(*span) for span in spans]
+
+    def quote_windows_with_reply(self, window_tokens: int, overlap: int) -> list[Window]:
+        """As a pair: the quote, the end marker, and the start of the author's own words. No post can type that marker."""
+        reply = self.ids[: min(self.first_quoted or 0, window_tokens // 3)]
+        spans = self._spans(self.stretches[-1], window_tokens - len(reply) - 3, overlap // 2, sentences_too=False)
+        return [each._replace(ids=[*each.ids, *reply, self._markers[1]]) for each in (self.window(*span) for span in spans)]
+
+    def _spans(self, stretch: Span, room: int, overlap: int, sentences_too: bool) -> list[Span]:
         """They end and begin with a sentence where they can, since half a sentence may say the opposite.
 
         With `sentences_too`, each sentence of a long post is also a window, since harmless neighbours can drown it.
         """
-        room, count = window_tokens - 2, len(self.ids)
-        spans, first = [], 0
-        while count - first > room:
+        spans, (first, end) = [], stretch
+        while end - first > room:
             starts, limit = self.sentence_starts, first + room
             last = next((at for at in range(limit, first + room * 2 // 3, -1) if at in starts), limit)
             spans.append((first, last))
             first = next((at for at in range(last - overlap // 2, last - room // 3, -1) if at in starts), last - overlap)
-        spans.append((first, count))
-        is_long, density = len(spans) > _MOST_WINDOWS_READ_ONCE, count / max(1, len(self.plain))
+        spans.append((first, end))
+        is_long, density = len(spans) > _MOST_WINDOWS_READ_ONCE, len(self.ids) / max(1, len(self.plain))
         if is_long and density > _MOST_READABLE_DENSITY:
-            spans = [span for span in spans if _LATIN.search(self.plain, *self.window(*span)[1:3])] or spans[:1]
-        elif is_long and sentences_too and density <= _MOST_PROSE_DENSITY:
-            sentences = between(self.sentence_starts, 0, count, _LEAST_SENTENCE_TOKENS)
+            return [span for span in spans if _LATIN.search(self.plain, *self.window(*span)[1:3])] or spans[:1]
+        if is_long and sentences_too and density <= _MOST_PROSE_DENSITY:
+            sentences = between(self.sentence_starts, *stretch, _LEAST_SENTENCE_TOKENS)
             spans += [(first, last) for first, last in sentences if last - first <= room * 2 // 3]
-        return [self.window(*span) for span in spans]
+        return spans
 
     def _split_unknown(self, tokenizer: Tokenizer, unknown_id: int | None) -> None:
         """WordPiece gives up on a whole word that is very long, or that has one character which it does not know."""

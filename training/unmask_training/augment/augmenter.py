@@ -16,7 +16,7 @@ _DECORATIONS = "😂😭🤣❤😍🙏😊🥺✨🔥👍😅🙄😩💀👀�
 _PUNCTUATION = re.compile(r"""['’"“”]|[.,;:!?]+(?!\S)""")
 _LONGEST_FILLER_CHARACTERS = 110
 _LONGEST_SURROUNDED_CHARACTERS = 130
-_WINDOW_CHARACTERS = 250
+_WINDOW_CHARACTERS = 220
 
 
 class Augmenter:
@@ -28,7 +28,9 @@ class Augmenter:
         texts = [row.text for row in dataset.training]
         self._paraphrases = back_translate(texts, settings.pivots, settings.translation_cache) if settings.pivots else {}
         self._fillers = [
-            row.text for row in dataset.training if len(row.text) <= _LONGEST_FILLER_CHARACTERS and dataset.labels.is_benign(row)
+            row.text
+            for row in dataset.training
+            if len(row.text) <= _LONGEST_FILLER_CHARACTERS and dataset.labels.is_benign(row) and row.text[0] != ">"
         ]
 
     def augment(self, row: Row, random: Random) -> str:
@@ -45,14 +47,20 @@ class Augmenter:
             text = self._disguiser.disguise(text, random)
         if random.random() < settings.emoji:
             text = f"{text} {''.join(random.choices(_DECORATIONS, k=random.randint(1, 2)))}"
-        if random.random() < settings.surround and self._fillers and len(text) <= _LONGEST_SURROUNDED_CHARACTERS:
-            text = self._surround(text, random)
-        return text
+        if not self._fillers or len(text) > _LONGEST_SURROUNDED_CHARACTERS or text.startswith(">"):
+            return text
+        if random.random() < settings.quoted:
+            # A quote with no reply, or with one about something else, says what it says.
+            return f"> {' '.join(text.split())}\n{random.choice(['', random.choice(self._fillers)])}"
+        return self._surround(text, random) if random.random() < settings.surround else text
 
     def _surround(self, text: str, random: Random) -> str:
         """Harmless sentences around it, as in a window of a long post, where one sentence must still decide."""
         sentences = [text]
-        for filler in random.choices(self._fillers, k=6):
+        for filler in random.choices(self._fillers, k=random.randint(1, 6)):
             if sum(map(len, sentences)) + len(filler) <= _WINDOW_CHARACTERS:
                 sentences.insert(random.randint(0, len(sentences)), filler)
-        return " ".join(sentence if sentence[-1] in ".!?" else f"{sentence}." for sentence in sentences)
+        # Many people run their sentences together.
+        stop = random.choice([".", ""])
+        joined = " ".join(sentence if sentence[-1] in ".!?" else sentence + stop for sentence in sentences)
+        return _PUNCTUATION.sub("", joined) or joined if random.random() < self._settings.unpunctuated else joined

@@ -9,6 +9,7 @@ from unmask.model.folder import Fingerprints
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
 from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
+from unmask_training.data.stored_labels import with_stored_labels
 from unmask_training.data.templates import filled_templates
 from unmask_training.recipes.recipe import Recipe
 
@@ -22,7 +23,10 @@ class DataOptions:
 
 def read_data(paths: Sequence[Path], recipe: Recipe, columns: Columns) -> Table:
     """With the rows that the recipe brings."""
-    table, extra = read_rows(paths, columns), read_rows(recipe.data.extra_rows, Columns())
+    stored = recipe.data.stored_labels
+    table, extra = read_rows(paths, replace(columns, need_labels=not stored)), read_rows(recipe.data.extra_rows, Columns())
+    if stored and paths:
+        table.rows = with_stored_labels(table.rows, stored, recipe.data.precedence)
     templates = filled_templates(recipe.data.templates, recipe.seed) if recipe.data.templates else []
     return Table(table.rows + extra.rows + templates, table.skipped + extra.skipped)
 

@@ -1,5 +1,6 @@
 """Reads labelled posts from the files that people have."""
 
+import hashlib
 import string
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -32,6 +33,8 @@ class Row:
     group: str = ""
     """Rows of a source that share a group stay on one side of a split."""
     line: int = 0
+    digest: str = ""
+    """Of the text as the file has it."""
 
     @property
     def duplicate_key(self) -> str:
@@ -133,7 +136,11 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
         else:
             # A lone surrogate, which JSON can spell, could be neither hashed nor printed.
             clean = str(text).strip().encode(errors="replace").decode()
-            table.rows.append(Row(clean, labels, source, str(cells.get("group") or ""), line))
+            quote = "".join(
+                f"> {each}\n" for each in str(cells.get("quote") or "").encode(errors="replace").decode().splitlines()
+            )
+            digest = hashlib.sha256(str(text).encode(errors="replace")).hexdigest()[:16]
+            table.rows.append(Row(quote + clean, labels, source, str(cells.get("group") or ""), line, digest))
     if len(table.rows) > count_before:
         return
     for role, names in (("text", texts), ("label", label_names if columns.need_labels else ())):

@@ -86,8 +86,9 @@ class Sampler:
         for index in self._order[first : first + _BATCHES_SORTED_TOGETHER * size]:
             row = self._rows[index]
             post = self._reader.read(self._augmenter.augment(row, random))
-            # Every part of a harmless post is harmless.
-            window = random.choice(post.windows) if self._labels.is_benign(row) else self._reader.most_watched_window(post)
+            # Every part of a harmless post is harmless, except a quote without its reply.
+            harmless = [each for each in post.windows if not each.quoted or self._recipe.text.quotes_with_reply] or post.windows
+            window = random.choice(harmless) if self._labels.is_benign(row) else self._reader.most_watched_window(post)
             prepared.append((int(index), post.revealed.plain, window.ids))
         prepared.sort(key=lambda item: len(item[2]))
         batches = [prepared[start : start + size] for start in range(0, len(prepared), size)]

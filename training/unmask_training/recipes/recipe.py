@@ -81,6 +81,10 @@ class DataSettings(Strict):
     """Files or folders, relative to the recipe, that are read along with the data."""
     templates: Path | None = None
     """A folder of rows with slots to fill, relative to the recipe."""
+    stored_labels: tuple[Path, ...] = ()
+    """Folders, relative to the recipe, of labels by digest for the posts of the data."""
+    precedence: tuple[str, ...] = ("self_harm", "violence", "hate", "sexual", "drugs", "harassment", "profanity", "allowed")
+    """Of a stored label's categories, the first in this list is the post's label."""
     rehearsal: tuple[Path, ...] = ()
     """With --from: files of posts, which need no labels, on which the model keeps its old verdicts."""
     lexicon: Path | None = None
@@ -98,13 +102,14 @@ class Pivot(Strict):
 
 
 class AugmentSettings(Strict):
-    """The first seven are each the share of drawn rows that get it."""
+    """The first eight are each the share of drawn rows that get it."""
 
     disguise: Probability = 0.15
     code_words: Probability = 0.0
     emoji: Probability = 0.0
     surround: Probability = 0.0
     unpunctuated: Probability = 0.0
+    quoted: Probability = 0.0
     eda: Probability = 0.0
     back_translation: Probability = 0.0
     eda_word_share: float = Field(0.1, gt=0, le=1)
@@ -172,6 +177,7 @@ class Recipe(Strict):
         data = recipe.data
         paths = {
             "extra_rows": tuple(path.parent / rows for rows in data.extra_rows),
+            "stored_labels": tuple(path.parent / labels for labels in data.stored_labels),
             "rehearsal": tuple(path.parent / rows for rows in data.rehearsal),
             "templates": data.templates and path.parent / data.templates,
             "lexicon": data.lexicon and path.parent / data.lexicon,

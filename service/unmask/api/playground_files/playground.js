@@ -58,7 +58,7 @@ function setBusy(busy) {
 async function check() {
   const request = ++latestRequest;
   const text = byId("post").value;
-  const body = JSON.stringify({ text, policy: byId("policy").value });
+  const body = JSON.stringify({ text, policy: byId("policy").value, format: byId("format").value, explain: true });
   byId("result").hidden = true;
   byId("error").textContent = byId("copied").textContent = "";
   setBusy(true);
@@ -88,6 +88,7 @@ byId("key").addEventListener("change", listPolicies);
 for (const example of byId("examples").children) {
   example.addEventListener("click", () => {
     byId("post").value = example.textContent;
+    byId("format").value = example.dataset.format ?? "plain";
     check();
   });
 }

@@ -1,7 +1,10 @@
 // Shows a verdict in a moderator's words.
 
 const ACTIONS = { allow: "Allow", review: "Send to review", block: "Block" };
+const PERSONAL_DATA = { email: "e-mail address", phone: "phone number", card: "card number", iban: "bank account", ip: "IP address" };
 const RULES = {
+  quote: "The harmful words are in a quote, so a person should see whether the writer agrees with them.",
+  personal_data: "It contains personal data of a kind that this community does not allow.",
   blocked_term: "It contains a term that this community blocks.",
   unreadable: "Unmask cannot read it reliably, and this community's rules do not let such posts pass.",
 };
@@ -52,7 +55,11 @@ function scoreRow([label, score]) {
 }
 
 export function showVerdict(text, verdict) {
-  const marks = verdict.disguises.map((each) => ({ ...each, className: "disguise", note: `reads as “${each.reading}”` }));
+  const marks = [
+    ...verdict.evidence.map((each) => ({ ...each, className: "evidence" })),
+    ...verdict.disguises.map((each) => ({ ...each, className: "disguise", note: `reads as “${each.reading}”` })),
+    ...verdict.personal_data.map((each) => ({ ...each, className: "personal", note: PERSONAL_DATA[each.kind] ?? each.kind })),
+  ];
   const isPart = verdict.flagged && verdict.passage.end - verdict.passage.start < [...text].length;
   Object.assign(byId("action"), { textContent: ACTIONS[verdict.action], className: verdict.action });
   byId("label").textContent = verdict.flagged && verdict.label in verdict.categories ? inWords(verdict.label) : "";
@@ -61,9 +68,13 @@ export function showVerdict(text, verdict) {
   byId("marked").replaceChildren(...markedPost(text, marks, isPart ? [verdict.passage] : []));
   const legend = [
     isPart && element("span", "passage", "the part that decided"),
+    verdict.evidence.length && element("span", "evidence", "why it was flagged"),
     verdict.disguises.length && element("span", "disguise", "disguised"),
+    verdict.personal_data.length && element("span", "personal", "personal data"),
   ];
   byId("legend").replaceChildren(...legend.filter(Boolean));
+  byId("masked").textContent = verdict.masked;
+  byId("masked-part").hidden = verdict.masked === text;
   byId("scores").replaceChildren(...Object.entries(verdict.categories).sort((a, b) => b[1] - a[1]).map(scoreRow));
   byId("result").hidden = false;
   byId("result").scrollIntoView({ block: "nearest" });

@@ -37,6 +37,7 @@ class Revealer:
         self._reader: WordReader = WordReader(tables, lexicon, self._folder, below._reader if below else None)
         self._terms: TermFinder = TermFinder(lexicon.terms, tables.emoji_names, below._terms if below else None)
         self.watch_words = self._reader.vocabulary.watched
+        self.commonness = self._reader.vocabulary.zipf
         self._language = LanguageCheck(tables, self.watch_words)
         common = () if below else takewhile(lambda word: tables.zipf_by_word[word] >= PLAIN_ZIPF, tables.zipf_by_word)
         plain = [*common, *self._reader.own_watch_words, *filter(str.isascii, self._terms.own_words)]
@@ -47,13 +48,14 @@ class Revealer:
     def extended(self, lexicon: Lexicon) -> "Revealer":
         return Revealer(self._tables, Lexicon() + lexicon, self._rewrite, self)
 
-    def reveal(self, text: str) -> Revealed:
+    def reveal(self, text: str, is_name: bool = False) -> Revealed:
         folded = self._folder.fold(text)
         english = not self._language.mostly_foreign(folded, _WORD.findall(folded.lower()))
         if self._rewrite == "emoji_names":
             return self._name_emoji(text, folded, english)
         scanner = Scanner(text, folded, self._reader, self._plain_words, self._emoji_names, english, self._terms.begins_term)
-        tokens = scanner.scan(inverted_stretches(text, self._reader.vocabulary, scanner.budget))
+        inverted = inverted_stretches(text, self._reader.vocabulary, scanner.budget)
+        tokens = scanner.scan(inverted or (scanner.read_as_name() if is_name else ()))
         tokens, ambiguous = self._terms.apply(join_spaced(tokens, folded, self._reader, scanner.budget), folded)
         revealed = _assemble(text, folded, tokens, english)
         for start, end, term in ambiguous:

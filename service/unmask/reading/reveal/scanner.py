@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from unmask.reading.reveal.characters import EMOJI, EMOJI_RANGES, EMOJI_SEQUENCE, GHOST
 from unmask.reading.reveal.layers import Words
+from unmask.reading.reveal.names import NameReader
 from unmask.reading.reveal.respelling import Reading
 from unmask.reading.reveal.symbols import is_notation
 from unmask.reading.reveal.tokens import Budget, Token
@@ -16,7 +17,9 @@ PLAIN_ZIPF = 3.0
 
 _CHUNK = re.compile(r"\S+")
 _LINK = re.compile(r"(?:https?://(?:www\.)?|www\.(?=[\w-]+\.))([\w.-]+)[^\s\"<>]*", re.IGNORECASE)
-_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|/?[ur]/\w{3,}", re.IGNORECASE)
+_ADDRESS = re.compile(r"mailto:\S+|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|/?[ur]/\w{3,}", re.IGNORECASE)
+_ADDRESS_WORDS = frozenset("http https mailto www com org net edu gov io co uk tv gg ly html php jpg png pdf example".split())
+_NOT_EMOJI = re.compile(f"[^{EMOJI_RANGES}]+")
 _HANDLE = re.compile(r"@([\w.-]+)(?:@[\w.-]+)?(?:'s)?")
 _BARE_LINK = re.compile(r"[\w.-]+\.(?:com|org|net|edu|gov|io|co|uk|tv|gg|ly)(?:/\S*)?", re.IGNORECASE)
 _PART = re.compile(
@@ -24,7 +27,10 @@ _PART = re.compile(
     rf"|(?P<word>[$@]{{0,2}}[^\W_](?:[^\W_]|[{GHOST}$@*€]|[!|]{{1,2}}(?=[^\W_]))*)"
     rf"|{GHOST}+"
 )
-_MODEL_NUMBER = re.compile(r"[A-Z]\d{2,}[A-Za-z]?|[A-Za-z]+-\d+")
+# Model numbers, strains of flu, a politician's party and state, compass points, and faces.
+_NO_WORD = re.compile(
+    r"[A-Z]\d{2,}[A-Za-z]?|[A-Za-z]+-\d+|H\dN\d|[DRI]-(?!CK|PE)[A-Z](?:[A-Z]|[a-z]{1,4}|\.[A-Z])|[NSEW]{1,2}[/-][NSEW]{1,2}|(\w)_+\1"
+)
 # These stay as typed, for the encoder to judge in context. The first kind has no digit that stands for a vowel: "a55".
 _MAYBE_MODEL_NUMBER = re.compile(r"[a-z][25-9]{2}|[A-Z]{2}\d+|[a-z]\d{3,}")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
@@ -63,6 +69,7 @@ class Scanner:
         self._named: set[str] = set()
         self.left_out_emoji = False
         self.budget = Budget()
+        self.names = NameReader(text, folded, reader, self.budget, is_term)
 
     def scan(self, already_read: Iterable[Token]) -> list[Token]:
         position = 0
@@ -72,6 +79,10 @@ class Scanner:
             position = token.end
         self._scan_between(position, len(self._text))
         return self._tokens
+
+    def read_as_name(self) -> list[Token]:
+        """All but its emoji."""
+        return [token for part in _NOT_EMOJI.finditer(self._folded) for token in self.names.read(*part.span(), in_link=False)]
 
     def _scan_between(self, first: int, last: int) -> None:
         text, tokens, plain_words = self._text, self._tokens, self._plain_words
@@ -159,27 +170,30 @@ class Scanner:
         )
 
     def _scan_address(self, start: int, end: int, core: str) -> bool:
-        """Links and handles say nothing to the encoder, and training sources mark them in different ways."""
+        """The words in a link or handle are read if they may matter. Most say nothing, and only blur the sentence around them."""
         if len(core) > _LONGEST_CHUNK and not _LINK.match(core):
             return False
-        if link := _LINK.fullmatch(core):
-            name = link[1]
-        elif handle := _HANDLE.fullmatch(core):
+        if handle := _HANDLE.fullmatch(core):
+            if self._vocabulary.zipf(name := handle[1].lower()) >= 4 and self._vocabulary.watched.isdisjoint((name, f"a{name}")):
+                self._tokens.append(Token(start, end, "", ""))
+                return True
             # `@ss` is a word with a symbol for its first letter. Most handles plainly are not, and are spared the guess.
             may_be_word = not core[1:].isalpha() or f"a{core[1:].lower()}" in self._vocabulary.watched
             spelt = self._read(start, end) if may_be_word else None
             if spelt and spelt.text in self._vocabulary.watched and len(spelt.text) == len(core):
                 return False
-            name = handle[1]
-        elif _ADDRESS.fullmatch(core):
-            name = ""
-        elif _BARE_LINK.fullmatch(core):
-            name = core.partition("/")[0]
-        else:
+        elif not (_LINK.fullmatch(core) or _ADDRESS.fullmatch(core) or _BARE_LINK.fullmatch(core)):
             return False
-        # Else "you @moron" would hide its insult.
-        kept = " ".join(word for word in name.lower().split(".") if word in self._vocabulary.watched)
-        self._tokens.append(Token(start, end, "", kept))
+        tokens = self.names.read(start + handle.start(1) if handle else start, end, in_link=not handle)
+        for token in tokens:
+            if token.word in _ADDRESS_WORDS and self._folded[token.start - 1] != "_":
+                token.word = token.replacement = ""
+        words = {token.word for token in tokens}
+        addresses_reader = len(words) > 4 and not words.isdisjoint(("you", "your", "yourself"))
+        if addresses_reader or self.budget.exhausted or not self._vocabulary.watched.isdisjoint(words):
+            self._tokens += [Token(start, start + 1, "", "")] * bool(handle) + tokens
+        else:
+            self._tokens.append(Token(start, end, "", ""))
         return True
 
     def _scan_parts(self, first: int, last: int, readable: bool) -> None:
@@ -231,7 +245,7 @@ class Scanner:
         if not found or (watched_only and found.text not in self._vocabulary.watched):
             return False
         typed = self._folded[start:end]
-        if _MODEL_NUMBER.fullmatch(typed):
+        if _NO_WORD.fullmatch(typed):
             return False
         if _MAYBE_MODEL_NUMBER.fullmatch(typed):
             self._tokens.append(Token(start, end, found.text, None, found.kind, doubtful=True))

@@ -1,6 +1,7 @@
 """Reads words in which digits, symbols or emoji stand for letters, hide them or separate them."""
 
 import re
+from string import ascii_lowercase
 
 from unmask.reading.reveal.characters import EMOJI_RANGES
 from unmask.reading.reveal.respelling import Reading, Respeller
@@ -19,10 +20,10 @@ _DRAWN |= {"()": "o", "[]": "o", "|)": "d", "|_|": "u", "><": "x", "|3": "b"}
 _DRAWN_LETTER = re.compile("|".join(map(re.escape, _DRAWN)))
 
 _UNITS = (
-    "st|nd|rd|th|am|pm|[a-z]|[kmgt](?:b|bps|hz|wh?)|[kcmn]m|[kmo][glz]|lbs?|ft|in|ms|hrs?|mins?|secs?|mph|px|pts?|yrs?|yo|ish"
+    "st|nd|rd|th|am|pm|[a-z]|[kmgt](?:b|bps|hz|wh?)|[kcmn]m|[kmo][glz]|lbs?|ft|in|ms|hrs?|mins?|secs?|mph|px|pts?|yrs?|yo|ish|pcs"
 )
 _NOTATION = re.compile(
-    rf"""[-+$€£¥#@~<(]?\d[\d.,:/x*+^%-]*(?:{_UNITS})?[+%$€]?  # amounts, times, ordinals, sizes and sums
+    rf"""(?:[a-z]{{1,2}}\$(?=\d\d)|[-+$€£¥#@~<(])?\d[\d.,:/x*+^%-]*(?:{_UNITS})?[+%$€]?  # amounts, times and sums
     | v?\d+(?:\.\d+)+\w* | 0x[\da-f]+ | \#[\da-f]{{6}} | s\d\d?e\d\d?
     | .*(?:=|::|->|\w\(\)$).*""",
     re.VERBOSE,
@@ -30,6 +31,7 @@ _NOTATION = re.compile(
 _NUMERONYM = re.compile(r"[a-z]1\d[a-z]")
 _LEAST_TWO_LETTER_ZIPF = 5.9
 _SEPARATORS = re.compile(rf"[-._/\\~,:;'·•^+|*{EMOJI_RANGES}]+")
+_GRAWLIX = re.compile(r"(?=[@$!]*[#%&^*])[#%&^*@$!]{2,}")
 _MASK_RUN = re.compile(r"\*+")
 _STRETCH = re.compile(r"([a-z])\1{2,}")
 _NOT_LETTER = re.compile(r"[^a-z]")
@@ -59,7 +61,7 @@ class SymbolReader:
 
     def _swapped(self, word: str) -> Reading | None:
         if "8" in word[1:]:
-            for sound in ("ate", "at", "eat"):
+            for sound in ("ate", "at", "eat")[: len(word) - 1]:
                 if (spoken := word.replace("8", sound)) in self._watched:
                     return Reading(spoken, "phonetic")
         found = self._vocabulary.match([LETTERS_BY_SYMBOL.get(character, character) for character in word])
@@ -107,15 +109,19 @@ class SymbolReader:
         letters = sum(map(str.isalpha, word))
         if len(word) < 3 or "'" in word:
             return None
+        if word[0].isalpha():
+            word = _GRAWLIX.sub(lambda run: "*" * len(run[0]), word)
         if "*" in word:
-            return self._starred(word, letters)
+            return self._starred(word, letters) or self._starred_compound(word)
         digits = sum(map(str.isdigit, word))
         if letters < 2 or not word[0].isalpha() or (digits and (digits > 1 or letters < 3 or not word[-1].isalpha())):
             return None
         # "pro-2A" and "F.I.G" hide nothing.
         if (digits and letters + 1 < len(word)) or word[1::2] == "." * (len(word) // 2):
             return None
-        if (letters < 3 and word[1] in ".&/+-:") or (not word[-1].isalpha() and vocabulary.zipf(_NOT_LETTER.sub("", word)) >= 3):
+        if (letters < 3 and word[1] in ".&/+-:" and "--" not in word) or (
+            not word[-1].isalpha() and vocabulary.zipf(_NOT_LETTER.sub("", word)) >= 3
+        ):
             return None
         found = vocabulary.match_watched([character if character.isalpha() else ANY_LETTER for character in word])
         return Reading(found, "leet" if digits else "masked") if found else None
@@ -138,13 +144,32 @@ class SymbolReader:
                 return Reading(found, "masked")
         return None
 
+    def _starred_compound(self, word: str) -> Reading | None:
+        """A masked watch word with a plain one before or after it, as in `mindf*ck`."""
+        before, after = len(word) - len(word.lstrip(ascii_lowercase)), len(word.rstrip(ascii_lowercase))
+        for at in (*range(3, before), *range(len(word) - 3, after - 1, -1)):
+            parts = [word[:at], word[at:]]
+            plain, starred = parts if at < before else parts[::-1]
+            slots = [ANY_LETTER if each == "*" else LETTERS_BY_SYMBOL.get(each, each) for each in starred]
+            found = self._vocabulary.match_watched(slots) if starred[0] != "*" and len(starred) >= 4 else None
+            if found and self._vocabulary.zipf(plain) >= 4:
+                return Reading(" ".join(found if part is starred else part for part in parts), "masked")
+        return None
+
     def _mixed(self, word: str) -> Reading | None:
         """Symbols on top of another disguise, as in `k1111ll` or `y0uareal0ser`."""
-        if len(word) < 4 or word[:2].isdigit() or word.rstrip("0123456789!").isalpha():
+        if (
+            len(word) < 4
+            or word[:2].isdigit()
+            or (word[0] == "!" and self._vocabulary.knows(word[1:]))
+            or word.rstrip("0123456789!").isalpha()
+        ):
             return None
         for letters in dict.fromkeys((word.translate(FIRST_LETTERS), word.translate(_LAST_LETTERS))):
             if letters.isalpha() and letters.isascii():
                 found = self._respeller.read(letters)
-                if found and found.kind and not found.doubtful:
+                # With a symbol inside it, a slip from a watch word is no accident.
+                is_meant = found and found.text in self._watched and len(word) >= 5 and sum(map(str.isdigit, word)) < 2
+                if found and found.kind and (is_meant or not found.doubtful):
                     return Reading(found.text, "leet")
         return None

@@ -45,7 +45,11 @@ class TermFinder:
             if term.ambiguous:
                 ambiguous.append((start, end, term))
             else:
-                replacement = f" {term.reading} " if term.kind == "emoji" else term.reading
+                replacement = (
+                    f" {term.reading} "
+                    if term.kind == "emoji" or (tokens[resume - 1].replacement or "")[-1:] == " "
+                    else term.reading
+                )
                 result += tokens[copied:index]
                 result.append(Token(start, end, term.reading, replacement, term.kind))
                 copied = resume
