@@ -168,7 +168,10 @@ async def _encoded(
     wanting = {case: windows for case in cases if (windows := wanted(case))}
     if not wanting:
         return []
-    cosines = await runner.cosines([window.ids for windows in wanting.values() for window in windows])
+    # Words repeat, and each is read once.
+    distinct: dict[tuple[int, ...], int] = {}
+    places = [distinct.setdefault(tuple(window.ids), len(distinct)) for windows in wanting.values() for window in windows]
+    cosines = (await runner.cosines(list(distinct)))[places]
     return list(zip(wanting, wanting.values(), _split(cosines, list(wanting.values())), strict=True))
 
 

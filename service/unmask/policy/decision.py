@@ -54,8 +54,9 @@ def _with_rules(policy: Policy, post: Post, decision: Decision) -> Decision:
         decision = decision._replace(matches=tuple(each[1:] for each in found))
         if _ACTIONS.index(action) >= _ACTIONS.index(decision.action):
             decision = decision._replace(action=action, reason=rule, threshold=None, span=post.visible.sent_span(*span))
-    if post.revealed.warnings and _ACTIONS.index(policy.unreadable) > _ACTIONS.index(decision.action):
-        return decision._replace(action=policy.unreadable, reason="unreadable", threshold=None, span=(0, len(post.text)))
+    unreadable = _unless_quoted(policy.unreadable, post.visible.quote_start is not None)
+    if post.revealed.warnings and _ACTIONS.index(unreadable) > _ACTIONS.index(decision.action):
+        return decision._replace(action=unreadable, reason="unreadable", threshold=None, span=(0, len(post.text)))
     return decision
 
 
