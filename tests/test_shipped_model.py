@@ -180,11 +180,11 @@ def test_urging_it_on_another_is_harassment(verdict, post):
     assert verdict(post).label == "harassment"
 
 
-@pytest.mark.parametrize("stop", [".", ""])
-def test_harm_among_harmless_sentences_is_found_and_pointed_at(moderator, stop):
-    post = f"It would help to have the figures a day earlier{stop} kill yourself{stop} Autumn came late this year{stop}"
+@pytest.mark.parametrize(("harm", "stop"), [("kill yourself", "."), ("you are an idiot", "")])
+def test_harm_among_harmless_sentences_is_found_and_pointed_at(moderator, harm, stop):
+    post = f"It would help to have the figures a day earlier{stop} {harm}{stop} Autumn came late this year{stop}"
     (found,) = moderator.classify([post], explain=True)
-    assert found.flagged and "kill" not in found.masked and "figures" in found.masked and "this year" in found.masked
+    assert found.flagged and harm not in found.masked and "figures" in found.masked and "this year" in found.masked
 
 
 def test_user_names(moderator):

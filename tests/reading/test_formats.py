@@ -71,6 +71,7 @@ def test_harm_is_found_as_a_reader_sees_it_and_masked_inside_the_markup(verdict,
         ("username", "xXN00bSlayerXx", "noob slayer"),
         ("username", "Tom1488", "tom heil hitler white power"),
         ("username", "m_o_r_o_n", "moron"),
+        ("username", "xX_Wolf_Xx", "wolf"),
     ],
 )
 def test_what_the_encoder_reads(moderator, post_format, post, read):
@@ -116,7 +117,7 @@ def test_markup_nested_10_000_deep_hides_nothing(moderator, post_format, opening
 
 
 PIECES = "< > </ <b> </b> <!-- --> [ ] [b] [quote] [/quote] [img] ( ) * ** ` ``` \\ & &#111; ! | : :skull: @ . / _ % 1"
-PIECES += " é 🎉 \0 \ud83d"
+PIECES += " xX Xx İ \u0301 é 🎉 \0 \ud83d"
 
 
 @given(

@@ -31,6 +31,8 @@ def create_app(service: Service) -> ASGIApp:
         title="Unmask",
         summary="Moderation that reads through algospeak.",
         version=version("unmask"),
+        # Its OpenTelemetry would export URLs, which can hold a key, wherever the environment names a collector.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         docs_url=None,
         redoc_url=None,
         exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse),

@@ -14,9 +14,9 @@ from unmask.reading.windows import Window
 from unmask.scoring.evidence import Explanation
 from unmask.scoring.scorer import Scorer, WindowScores, highest_by_label
 
-# Below this score, hardly any window holds a sentence that is flagged alone.
-_LEAST_SUSPECT_SCORE = 0.08
-# A suspect was picked for looking harmful, so it is held to the bar of a post with this many windows.
+# Below this score few windows hold a sentence that is flagged alone, and most posts are below it.
+_LEAST_SUSPECT_SCORE = 0.06
+# A suspect was picked for looking harmful, so it is held to the bar of a post with this many more windows.
 _CHANCES_OF_A_SUSPECT = 8
 
 

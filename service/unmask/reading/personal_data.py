@@ -19,8 +19,9 @@ class Find(NamedTuple):
 
 # Nearly every post has neither, and is spared the searches.
 _NUMBER_WORD = r"(?:zero|one|two|three|four|five|six|seven|eight|nine|oh|double)"
-_MAY_HOLD_NUMBER = re.compile(rf"\d(?:\D{{0,8}}+\d){{3}}|[\da-f]::|\dlll|{_NUMBER_WORD}\W{{0,3}}(?:\d|{_NUMBER_WORD})")
-_MAY_HOLD_EMAIL = re.compile(r"(?:\S@|@ |[^a-z]at[^a-z])[^.]{0,80}?(?:\.\]? ?[a-z]|d[o0]t|\.[)}>])")
+_MAY_HOLD_NUMBER = re.compile(r"\d(?:\D{0,8}+\d){3}|::|\dlll")
+_MAY_SPELL_NUMBER = re.compile(rf"{_NUMBER_WORD}\W{{0,3}}(?:\d|{_NUMBER_WORD})")
+_MAY_HOLD_EMAIL = re.compile(r"(?:@(?<=\S@)|@ |at(?<=[^a-z]at)[^a-z])[^.]{0,80}?(?:\.\]? ?[a-z]|d[o0]t|\.[)}>])")
 _LONGEST_CONTEXT = 40
 _SHORTEST_IBAN = 15
 
@@ -63,7 +64,10 @@ def find_personal_data(text: str) -> list[Find]:
         plain = _NOT_ASCII.sub(_plain_character, "".join([text[at] for at in kept]))
     lower = plain.lower()
     emails = _emails(plain) if _MAY_HOLD_EMAIL.search(lower) else ()
-    numbers = (*_ibans(plain), *_ip_addresses(plain), *numbers_in(plain)) if _MAY_HOLD_NUMBER.search(lower) else ()
+    has_digits = _MAY_HOLD_NUMBER.search(lower) or _MAY_SPELL_NUMBER.search(lower)
+    numbers = (*_ibans(plain), *_ip_addresses(plain), *numbers_in(plain)) if has_digits else ()
+    if not (emails or numbers):
+        return []
     found: list[Find] = []
     taken = bytearray(len(plain))
     for start, end, kind in (*emails, *numbers):

@@ -24,7 +24,8 @@ _MOST_DOUBTFUL_WORDS = 3
 _HARMFUL_ALONE = 0.5
 _PLAINLY_HARMFUL = 0.95
 _INNOCENT_IN_CONTEXT = 0.3
-_HARMFUL_PHRASE = 0.25
+_TELLS_ALONE = 0.1
+_HARMFUL_PHRASE = 0.1
 
 
 @dataclass(slots=True)
@@ -81,7 +82,7 @@ class Explanation:
             own = {word.tokens: word.label for word in words if _is_harmful(word)}
             best = max(words, key=lambda word: word.in_context or 0, default=None)
             if not own and best and (best.in_context or 0) >= _HARMFUL_PHRASE and not any(explained[slice(*span)]):
-                own = {best.context: label}
+                own = {best.tokens if best.alone >= _TELLS_ALONE else best.context: label}
             found |= own
             for first, last in own:
                 explained[first:last] = b"\1" * (last - first)

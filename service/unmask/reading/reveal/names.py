@@ -79,7 +79,10 @@ class NameReader:
 
     def _read_piece(self, start: int, end: int) -> Iterator[Token]:
         vocabulary, typed = self._vocabulary, self._folded[start:end]
-        word = typed.lower()
+        # The one letter whose lower case is longer than itself.
+        word = typed.replace("İ", "i").lower()
+        if not word.strip(GHOST):
+            return
         if word.isdigit() or vocabulary.zipf(word) >= 2 or word in vocabulary.watched or self._is_term(word):
             yield _word(start, end, word, None)
             return
