@@ -35,6 +35,7 @@ KEYWORDS = {
 }
 # Scores between the thresholds for review and block.
 MILD_INSULT = "clown"
+SPAM_WORD = "jackpot"
 _STORED = ROOT / "tests/fixtures/format_1/model"
 _WIDTH = 32
 
@@ -46,11 +47,11 @@ def stored_tables(most_words=15_000):
     return replace(tables, zipf_by_word=dict(islice(tables.zipf_by_word.items(), most_words)))
 
 
-def write_keyword_model(path, tables=None):
+def write_keyword_model(path, tables=None, with_categories=False):
     shutil.copy(BUILT_IN_LEXICON, path / folder.LEXICON)
     (tables or stored_tables()).write(path / folder.TABLES)
     characters = ascii_lowercase + digits + punctuation
-    words = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", *characters, *(f"##{each}" for each in characters), MILD_INSULT]
+    words = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", *characters, *(f"##{each}" for each in characters), MILD_INSULT, SPAM_WORD]
     words += [*" ".join(KEYWORDS.values()).split(), *stored_tables().zipf_by_word]
     vocabulary = {word: index for index, word in enumerate(dict.fromkeys(words))}
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
@@ -64,6 +65,7 @@ def write_keyword_model(path, tables=None):
     for direction, keywords in zip(directions, KEYWORDS.values(), strict=False):
         embeddings[[vocabulary[word] for word in keywords.split()]] = direction
     embeddings[vocabulary[MILD_INSULT]] = 0.75 * directions[2] + 0.66 * directions[-1]
+    embeddings[vocabulary[SPAM_WORD]] = directions[len(KEYWORDS)]
     stored = load_file(_STORED / folder.WEIGHTS).items()
     weights = {name: np.full_like(each, name.endswith("Norm.weight")) for name, each in stored if "layer.1" not in name}
     save_file(weights | {"embeddings.word_embeddings.weight": embeddings}, path / folder.WEIGHTS)
@@ -73,13 +75,18 @@ def write_keyword_model(path, tables=None):
     labels, harmful = list(KEYWORDS), list(KEYWORDS)[1:]
     means = directions[: len(labels)] / _WIDTH**0.5
     prototypes = Prototypes(means, np.arange(len(labels)), np.ones(len(labels), np.int64), means, np.eye(len(labels), dtype=bool))
+    calibration = {"temperature": 0.05, "biases": {"allowed": 0, **dict.fromkeys(harmful, 4.5)}, "window_penalty": 0.1}
+    if with_categories:
+        calibration["categories"] = {name: {"temperature": 0.05, "bias": -8} for name in (*harmful, "spam")}
+        pairs = [sign * direction for direction in directions[1 : len(labels) + 1] for sign in (1, -1)]
+        prototypes = replace(prototypes, category_means=np.stack(pairs))
     manifest = Manifest(
         name="keywords",
         labels=labels,
         benign_labels=["allowed"],
         pooling="mean",
         text={"sentences_too": True},
-        calibration={"temperature": 0.05, "biases": {"allowed": 0, **dict.fromkeys(harmful, 4.5)}, "window_penalty": 0.1},
+        calibration=calibration,
         thresholds={label: {"review": 0.4, "block": None if label in ("profanity", "self_harm") else 0.9} for label in harmful},
     )
     folder.seal(path, manifest, prototypes)

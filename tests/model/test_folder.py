@@ -15,9 +15,10 @@ def folder(tmp_path):
     return shutil.copytree(STORED / "model", tmp_path / "model")
 
 
-def test_a_stored_model_and_policy_keep_their_verdicts():
-    moderator = Moderator.load(STORED / "model", STORED / "policy.toml", lexicon=STORED / "lexicon.tsv", device="cpu")
-    recorded = json.loads((STORED / "verdicts.json").read_text("utf-8"))
+@pytest.mark.parametrize("stored", sorted(STORED.parent.glob("format_*")), ids=lambda path: path.name)
+def test_a_stored_model_and_policy_keep_their_verdicts(stored):
+    moderator = Moderator.load(stored / "model", stored / "policy.toml", lexicon=STORED / "lexicon.tsv", device="cpu")
+    recorded = json.loads((stored / "verdicts.json").read_text("utf-8"))
     assert moderator.model_id == recorded["model"]
     for case in recorded["cases"]:
         verdict, expected = moderator.classify([case["text"]], case["policy"])[0].to_dict(), case["verdict"]
@@ -25,7 +26,7 @@ def test_a_stored_model_and_policy_keep_their_verdicts():
             # When these were recorded, a rule's flag took a harmful label that the model had not given.
             expected["label"] = max(expected["scores"], key=expected["scores"].get)
         for field, value in expected.items():
-            exact = field not in ("score", "scores", "similarities")
+            exact = field not in ("score", "scores", "similarities", "categories")
             assert verdict[field] == (value if exact else pytest.approx(value, abs=0.02)), (case["text"], field)
 
 
@@ -49,7 +50,7 @@ def test_prototypes_of_another_encoder_stop_the_server(folder):
 @pytest.mark.parametrize(
     ("manifest", "cause"),
     [
-        ('{"format_version": 2, "novelty": 1}', "format 2 is newer"),
+        ('{"format_version": 3, "novelty": 1}', "format 3 is newer"),
         ("[]", "not a JSON object"),
         ('{"format_version": 1}', "name"),
     ],

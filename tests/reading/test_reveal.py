@@ -1,6 +1,9 @@
 import pytest
 
+from keyword_model import stored_tables
 from unmask import Moderator, UnmaskError
+from unmask.reading.lexicon import Lexicon
+from unmask.reading.reveal.revealer import Revealer
 
 
 @pytest.fixture
@@ -128,3 +131,8 @@ def test_rare_words_and_abbreviations_are_left_as_typed(reveal, post):
 )
 def test_slips_and_masks_of_the_foremost_words_are_read(reveal, typed, reading):
     assert reveal(f"so {typed} now").plain == f"so {reading} now"
+
+
+def test_stand_ins_keep_the_place_of_a_handle_and_of_a_link():
+    revealer = Revealer(stored_tables(), Lexicon(), "reveal_with_stand_ins")
+    assert revealer.reveal("@ana @ben_92 I saw @kofi_7 at https://example.com/x1").plain.split() == "I saw @ at http".split()

@@ -7,10 +7,11 @@ import json
 import openpyxl
 import pyarrow.parquet
 import pytest
+from benchmarks.near_copies import copied_lines
 
 from servers import ROOT, example_rows
 from unmask import UnmaskError
-from unmask_training.data.loading import DataOptions, load_dataset, read_data
+from unmask_training.data.loading import DataOptions, label_rows, load_dataset, read_data
 from unmask_training.data.rows import Columns
 from unmask_training.recipes.recipe import RECIPES, Recipe
 
@@ -106,8 +107,9 @@ def test_a_built_in_recipe_names_a_mistaken_key(name):
         Recipe.load(name, {"loop.epoch": 9})
 
 
-def test_a_stored_recipe_still_opens():
-    assert Recipe.load(str(ROOT / "tests/fixtures/format_1/recipe.toml")).loop.epochs == 8
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_a_stored_recipe_still_opens(stored):
+    assert Recipe.load(str(ROOT / "tests/fixtures" / stored / "recipe.toml")).loop.epochs == 8
 
 
 def test_stored_labels_reach_their_posts_by_digest_and_a_quote_joins_its_reply(write, tmp_path):
@@ -115,18 +117,42 @@ def test_stored_labels_reach_their_posts_by_digest_and_a_quote_joins_its_reply(w
         "a threat": "violence+profanity\tnone",
         "a jab": "none\tharassment",
         "an advert": "spam\tnone",
+        "an insult": "harassment\tnone",
         "foreign": "excluded\tnone",
     }
     (tmp_path / "mine").mkdir()
     lines = (f"{hashlib.sha256(text.encode()).hexdigest()[:16]}\t{labels}" for text, labels in posts.items())
     write("mine/first.tsv", "\n".join(["digest\tcategories\tdisputed", *lines]))
     data = write(
-        "posts.csv", "text,label,quote\na threat,,\na jab,hate,\nan advert,,\nforeign,allowed,\nunpicked,,\nbe kind,allowed,fool"
+        "posts.csv",
+        "text,label,quote\na threat,,\na jab,hate,\nan advert,,\nan insult,,\nforeign,allowed,\nunpicked,,\nbe kind,allowed,fool",
     )
-    recipe = Recipe.load(str(write("recipe.toml", "data.stored_labels = ['mine']")))
-    assert [(row.text, "|".join(row.labels), row.source) for row in read_data([data], recipe, Columns()).rows] == [
-        ("a threat", "violence", "mine"),
-        ("a jab", "harassment|allowed", "mine"),
-        ("an advert", "allowed", "mine"),
-        ("> fool\nbe kind", "allowed", "posts"),
+    recipe = Recipe.load(str(write("recipe.toml", "data.stored_labels = ['mine']\ndata.side_categories = ['spam']")))
+    rows, _ = label_rows(read_data([data], recipe, Columns()).rows, DataOptions(), recipe.data)
+    assert [(row.text, "|".join(row.labels), row.categories, row.source) for row in rows] == [
+        ("a threat", "violence", ("violence", "profanity"), "mine"),
+        ("a jab", "harassment|allowed", (), "mine"),
+        ("an advert", "allowed", ("spam",), "mine"),
+        ("an insult", "harassment", ("harassment",), "mine"),
+        ("> fool\nbe kind", "allowed", None, "posts"),
     ]
+
+
+def test_a_repost_stays_on_the_side_of_its_original(table):
+    posts = [(f"{text} said the first of them", label) for text, label in example_rows()]
+    reposts = [(f"RT {text}", label) for text, label in posts[:100]]
+    dataset, _ = load(table(posts + reposts))
+    assert dataset.validation and not {text for text, _ in reposts + posts[:100]} & {row.text for row in dataset.validation}
+
+
+def test_a_sample_of_traffic_is_held_out_whole(table, write):
+    traffic = write("traffic.csv", "text,label\nany old post,allowed\nsomething quite different,allowed")
+    recipe = Recipe.load(str(write("recipe.toml", "data.sources.traffic.is_traffic = true")))
+    dataset = load_dataset([table(ROWS), traffic], recipe, DataOptions(), print)
+    assert [row.source for row in dataset.validation].count("traffic") == 2
+
+
+def test_no_written_row_is_a_near_copy_of_a_test_post(write):
+    copied = (ROOT / "data/rows/politics.tsv").read_text("utf-8").splitlines()[1].split("\t")[0]
+    planted = write("planted.jsonl", json.dumps({"text": f"{copied} indeed"}))
+    assert copied_lines([*ROOT.glob("benchmarks/*.tsv"), planted]) == [("politics", 2)]

@@ -7,14 +7,15 @@ import torch
 from unmask_training.encoder.encoder import load_encoder
 from unmask_training.objectives.cutoff import cutoff_mask, disagreement
 from unmask_training.objectives.dual_encoder import Batch, DualEncoder
-from unmask_training.objectives.infonce import supervised_infonce
+from unmask_training.objectives.infonce import pair_loss_by_row, supervised_infonce
 from unmask_training.objectives.memory_bank import MemoryBank
 from unmask_training.objectives.simcse import SimCse, TextBatch
 from unmask_training.recipes.recipe import EncoderSettings, ObjectiveSettings
 
 KEYS = torch.tensor([[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0]])
 ROWS = [[0, 10 + number, 20 + number, 30 + number, 2] for number in range(9)]
-BATCH = Batch([0, 1], ROWS[:2], np.eye(2, dtype=bool), ROWS[2:4], [0, 1])
+BATCH = Batch([0, 1], ROWS[:2], np.eye(2, dtype=bool), ROWS[2:4], [0, 1], np.zeros((2, 0), np.float32), [])
+BENIGN = np.array([True, False])
 
 
 @pytest.fixture
@@ -48,13 +49,33 @@ def test_a_batch_with_no_positives_has_a_zero_loss_with_a_gradient():
     assert loss == 0 and gradient.abs().sum() == 0
 
 
+def test_a_disputed_row_owes_half_its_mass_to_each_side():
+    positives, side = torch.tensor([[True, True, False]]), torch.tensor([True, False, False])
+    loss, _ = supervised_infonce(KEYS[:1], KEYS, positives, 0.5, side)
+    assert loss.item() == pytest.approx(-(math.log(2 * E2 / FIRST_TOTAL) + math.log(2 / FIRST_TOTAL)) / 2)
+
+
+def test_a_category_that_nobody_judged_adds_no_loss():
+    losses = pair_loss_by_row(torch.tensor([[2.0, 2.0, 9.0]]), torch.tensor([[1.0, 0.0, math.nan]]))
+    assert losses.tolist() == pytest.approx([math.log(1 + 1 / E2) + math.log(1 + E2)])
+
+
+def test_early_layers_teach_only_the_layers_up_to_them(encoder):
+    gradients = []
+    for layers in ((), (1,)):
+        objective = DualEncoder(encoder(), ObjectiveSettings(early_layers=layers), BENIGN)
+        objective(BATCH)[0].backward()
+        gradients.append([layer.output.dense.weight.grad for layer in objective.unsupervised.transformer.encoder.layer])
+    assert list(map(torch.allclose, *gradients)) == [False, True]
+
+
 def test_a_tiny_temperature_stays_finite():
     loss, gradient = loss_of([[0, 0, 1], [0, 1, 0]], temperature=1e-6)
     assert loss == pytest.approx(1e6) and gradient.isfinite().all()
 
 
 def test_both_encoders_learn_and_share_no_weights(encoder):
-    objective = DualEncoder(encoder(), ObjectiveSettings())
+    objective = DualEncoder(encoder(), ObjectiveSettings(), BENIGN)
     objective(BATCH)[0].backward()
     pair = (objective.supervised, objective.unsupervised)
     assert all(each.transformer.encoder.layer[0].output.dense.weight.grad.abs().sum() > 0 for each in pair)
@@ -111,7 +132,9 @@ def test_cutoff_adds_the_views_kl_divergence(encoder):
     assert disagreement([sure.log(), unsure.log()]).item() == pytest.approx(by_hand, 1e-4)
     losses = []
     for weight in (0, 100):
-        objective = DualEncoder(encoder(), ObjectiveSettings(cutoff=("span",), cutoff_share=0.5, consistency_weight=weight))
+        objective = DualEncoder(
+            encoder(), ObjectiveSettings(cutoff=("span",), cutoff_share=0.5, consistency_weight=weight), BENIGN
+        )
         torch.manual_seed(0)
         losses.append(objective(BATCH)[0].item())
     assert losses[1] > losses[0]

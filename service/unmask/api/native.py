@@ -64,6 +64,7 @@ class ModelReply(BaseModel):
     format_version: int
     labels: list[str]
     benign_labels: list[str]
+    categories: list[str]
     backend: str
     dimensions: int
     window_tokens: int
@@ -127,12 +128,11 @@ async def model(request: Request) -> Response:
         format_version=manifest.format_version,
         labels=list(manifest.labels),
         benign_labels=list(manifest.benign_labels),
+        categories=list(dict.fromkeys([*manifest.harmful_labels, *manifest.categories])),
         backend=moderator.backend.description,
         dimensions=moderator.folder.config["hidden_size"],
         window_tokens=manifest.text.window_tokens,
-        policies={
-            name: {label: policy.thresholds[label] for label in policy.counted} for name, policy in moderator.policies.items()
-        },
+        policies={name: policy.counted_thresholds for name, policy in moderator.policies.items()},
         limits={name: value for name, value in service.settings if name.startswith("max_")},
     )
     return json_reply(reply.model_dump())

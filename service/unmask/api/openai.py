@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_for, json_reply, policy_of, read_body, service_of
 from unmask.engine.verdict import Assessment
 from unmask.errors import Refusal
-from unmask.policy.decision import RULES
+from unmask.policy.decision import BY_LABEL
 from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import Policy
 from unmask.scoring.attributes import OPENAI_CATEGORIES
@@ -77,7 +77,7 @@ def _result(policy: Policy, assessments: list[Assessment]) -> dict[str, Any]:
         if assessment.verdict.label in policy.counted:
             raised |= {name for name, score in scores.items() if score >= _LIKELY} | _categories_of(policy, assessment, scores)
     return {
-        "flagged": bool(raised) or any(each.verdict.reason in RULES for each in assessments),
+        "flagged": bool(raised) or any(each.verdict.reason not in BY_LABEL for each in assessments),
         "categories": {name: name in raised for name in OPENAI_CATEGORIES},
         "category_scores": highest,
         "category_applied_input_types": {name: ["text"] * (name in assessed) for name in OPENAI_CATEGORIES},

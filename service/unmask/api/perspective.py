@@ -15,7 +15,7 @@ from unmask.engine.moderator import Moderator
 from unmask.errors import Refusal
 from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import Policy
-from unmask.scoring.attributes import PERSPECTIVE_ATTRIBUTES
+from unmask.scoring.attributes import OPENAI_CATEGORIES
 from unmask.serving.admission import utf8_bytes
 
 router = APIRouter(tags=["Perspective"], route_class=PlainRoute)
@@ -217,7 +217,7 @@ def _attribute(typed: str) -> str:
 def _policy(moderator: Moderator, body: AnalyzeRequest) -> Policy:
     policy = moderator.policies.get(body.community_id) or moderator.policies.get(DEFAULT_POLICY)
     for typed in body.requested_attributes:
-        if not policy or _attribute(typed) not in policy.attribute_scorer.assessed.intersection(PERSPECTIVE_ATTRIBUTES):
+        if not policy or _attribute(typed) not in policy.attribute_scorer.assessed.difference(OPENAI_CATEGORIES):
             raise _Invalid("INVALID_REQUEST", f"Unknown requested attribute: {typed}")
     assert policy
     return policy

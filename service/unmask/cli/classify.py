@@ -16,7 +16,7 @@ from unmask.bulk.stream import classified
 from unmask.cli import options
 from unmask.encoders.backend import Device
 from unmask.engine.moderator import Moderator
-from unmask.policy.decision import RULES
+from unmask.policy.decision import BY_LABEL
 from unmask.reading.unwrap.formats import PostFormat
 
 
@@ -66,7 +66,7 @@ def classify(
                 else:
                     verdict = next(verdicts)
                     actions[verdict.action] += 1
-                    labels[verdict.reason if verdict.reason in RULES else verdict.label] += verdict.flagged
+                    labels[verdict.label if verdict.reason in BY_LABEL else verdict.reason] += verdict.flagged
                     result = verdict.to_dict()
                 sys.stdout.write(json.dumps({"line": post.line, "input": post.cells, **result}) + "\n")
             sys.stdout.flush()

@@ -36,16 +36,23 @@ def _reads_data(command: Command) -> Command:
 
     @click.argument("data", nargs=-1, required=True, type=options.PATH)
     @options.text_column
-    @click.option("--label-column", help="The column of labels, if its name is not a usual one.")
+    @click.option(
+        "--label-column", help="The column of labels, if its name is not a usual one. Or A,B,...: a yes/no column each."
+    )
+    @click.option("--multi-label", is_flag=True, help="All the labels in a cell apply, as a list or separated by , ; | or +.")
     @click.option("--label-map", multiple=True, metavar="CODE=LABEL,...", help="Such as approve=allowed,remove=any_harmful.")
     @wraps(command)
-    def run(text_column: str | None, label_column: str | None, label_map: tuple[str, ...], **rest: Any) -> None:
+    def run(
+        text_column: str | None, label_column: str | None, multi_label: bool, label_map: tuple[str, ...], **rest: Any
+    ) -> None:
         with _train_extra():
             from unmask_training.data.loading import DataOptions
             from unmask_training.data.rows import Columns
 
             benign = [label.strip() for listed in rest.pop("benign", ()) for label in listed.split(",")]
-            command(data_options=DataOptions(Columns(text_column, label_column), benign, label_map), **rest)
+            command(
+                data_options=DataOptions(Columns(text_column, label_column, multi_label=multi_label), benign, label_map), **rest
+            )
 
     return run
 

@@ -12,7 +12,7 @@ from unmask.reading.reader import Post
 from unmask.reading.reveal.revealed import Disguise
 from unmask.reading.windows import Window
 from unmask.scoring.evidence import Explanation
-from unmask.scoring.scorer import Scorer, WindowScores, highest_by_label
+from unmask.scoring.scorer import Scorer, WindowScores, highest_categories
 
 # Below this score few windows hold a sentence that is flagged alone, and most posts are below it.
 _LEAST_SUSPECT_SCORE = 0.06
@@ -81,13 +81,13 @@ class Case:
             disguises=disguises,
             passage=Passage(*decision.span),
             warnings=post.revealed.warnings,
-            categories=highest_by_label(self._windows + self._parts, self._policy.thresholds),
+            categories=highest_categories(self._windows + self._parts),
             threshold=decision.threshold,
             personal_data=[PersonalData(*post.visible.sent_span(start, end), kind) for start, end, kind in post.personal_data],
         )
         if self._explanation:
             verdict = self._explained(verdict, self._explanation)
-        return Assessment(post, [each.probabilities for each in (*self._windows, decision.scores)], verdict)
+        return Assessment(post, [*self._windows, decision.scores], verdict)
 
     def _disguises(self) -> list[Disguise]:
         post, revealed, label, window = self._post, self._post.revealed, self._decision.label, self._decision.scores.window

@@ -51,7 +51,9 @@ class Moderator:
         self.reader = self._model_reader = open_reader(folder.path, folder.manifest.text)
         file = PolicyFile.read(policy) if policy else _NO_RULES
         self._take(Rulebook(file, Lexicon.read(lexicon) if lexicon else Lexicon(), policy))
-        self._scorer = folder.prototypes and Scorer(folder.manifest.labels, folder.prototypes, folder.manifest.calibrator)
+        manifest, prototypes = folder.manifest, folder.prototypes
+        calibration = manifest.calibration
+        self._scorer = prototypes and calibration and Scorer(manifest.labels, manifest.benign_labels, prototypes, calibration)
 
     @classmethod
     def load(
@@ -143,7 +145,7 @@ class Moderator:
         self.rulebook, self.reader = rulebook, self._model_reader.extended(rulebook.lexicon)
         thresholds = {label: manifest.thresholds[label] for label in manifest.harmful_labels}
         try:
-            policies = policies_of(file, Policy(DEFAULT_POLICY, manifest.labels, thresholds, self.reader))
+            policies = policies_of(file, Policy(DEFAULT_POLICY, manifest.labels, thresholds, self.reader, manifest.categories))
         except InputError as error:
             raise InputError(f"policy {rulebook.policy_path}: {error}") from error
         if file.tuned_for not in (None, self.model_id):

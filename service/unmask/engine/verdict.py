@@ -9,6 +9,7 @@ from unmask.policy.file import Action
 from unmask.policy.policy import Policy
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealed import Disguise
+from unmask.scoring.scorer import WindowScores
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ class Verdict:
 
 class Assessment(NamedTuple):
     post: Post
-    window_scores: list[dict[str, float]]
+    window_scores: list[WindowScores]
     verdict: Verdict
 
     def attributes(self, policy: Policy, names: Collection[str]) -> dict[str, float]:

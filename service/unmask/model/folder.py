@@ -58,7 +58,7 @@ class ModelFolder:
 
     @property
     def encoder(self) -> EncoderFiles:
-        vectors = self.prototypes.vectors if self.prototypes else None
+        vectors = self.prototypes.all_vectors if self.prototypes else None
         return EncoderFiles(self.path, self.manifest.pooling, self.manifest.text.window_tokens, vectors)
 
     @classmethod
@@ -71,6 +71,8 @@ class ModelFolder:
             prototypes = Prototypes.read(path / PROTOTYPES) if manifest.labels else None
             if prototypes and set(prototypes.label_indices) != set(range(len(manifest.labels))):
                 raise ModelError(f"{PROTOTYPES} does not have the manifest's {len(manifest.labels)} labels")
+            if prototypes and len(prototypes.all_vectors) - len(prototypes.vectors) != 2 * len(manifest.categories):
+                raise ModelError(f"{PROTOTYPES} does not have the manifest's {len(manifest.categories)} categories")
             return cls(path, manifest, json.loads((path / CONFIG).read_bytes()), prototypes)
         except (ModelError, OSError) as error:
             raise ModelError(f"cannot use the model folder {path}: {error}") from error
@@ -161,4 +163,5 @@ def seal(path: Path, manifest: Manifest, prototypes: Prototypes | None) -> None:
         # safetensors writes owner-only files, which a server running as another user could not read.
         file.chmod(0o644)
     hashes = {file.name: sha256_of(file) for file in files}
-    (path / MANIFEST).write_text(manifest.model_copy(update={"sha256": hashes}).model_dump_json(indent=2) + "\n", "utf-8")
+    sealed = manifest.model_copy(update={"sha256": hashes, "format_version": manifest.least_format_version})
+    (path / MANIFEST).write_text(sealed.model_dump_json(indent=2) + "\n", "utf-8")

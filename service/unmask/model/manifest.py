@@ -10,11 +10,11 @@ from unmask.reading.reader import TextSettings
 from unmask.scoring.calibration import Calibration, Calibrator
 from unmask.strict import Strict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Manifest(Strict):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str
     labels: tuple[str, ...]
     """None in a model that only embeds."""
@@ -29,6 +29,16 @@ class Manifest(Strict):
     @property
     def harmful_labels(self) -> list[str]:
         return [label for label in self.labels if label not in self.benign_labels]
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """Those that were trained."""
+        return tuple(self.calibration.categories) if self.calibration else ()
+
+    @property
+    def least_format_version(self) -> int:
+        """A model that uses nothing of format 2 stays open to releases that read only format 1."""
+        return 2 if self.categories or self.text.quotes_with_reply or self.text.rewrite == "reveal_with_stand_ins" else 1
 
     @property
     def calibrator(self) -> Calibrator:

@@ -11,6 +11,8 @@ from unmask.scoring.scorer import DECIMALS, WindowScores
 
 SELF_HARM = "self_harm"
 QUOTE = "quote"
+BY_LABEL = ("model", QUOTE)
+"""The other reasons are the rules, and the names of categories that are never a label."""
 RULES = ("blocked_term", "personal_data", "unreadable")
 
 _ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
@@ -38,7 +40,29 @@ def decide(policy: Policy, post: Post, windows: Sequence[WindowScores], parts: S
         decision = closer
     if SELF_HARM in policy.counted and (own := [each for each in (*windows, *parts) if not each.window.quoted]):
         decision = _with_care(policy, post, decision, own)
+    for name in policy.side_thresholds:
+        if name not in policy.ignore:
+            decision = _with_side_category(policy, post, decision, name, windows)
     return _with_rules(policy, post, decision)
+
+
+def _with_side_category(policy: Policy, post: Post, decision: Decision, name: str, windows: Sequence[WindowScores]) -> Decision:
+    thresholds = policy.side_thresholds[name]
+    # The model alone never blocks a cry for help.
+    may_block = decision.label != SELF_HARM or SELF_HARM not in policy.counted
+    for scores in sorted(windows, key=lambda each: -each.categories[name]):
+        if (probability := scores.categories[name]) < thresholds.review:
+            break
+        window = scores.window
+        blocks = may_block and not window.quoted and thresholds.block is not None and probability >= thresholds.block
+        action: Action = "block" if blocks else "review"
+        if _ACTIONS.index(action) > _ACTIONS.index(decision.action):
+            matches = ((post.revealed.offsets.original_span(window.start, window.end), name),)
+            threshold = thresholds.block if blocks else thresholds.review
+            decision = decision._replace(
+                action=action, reason=name, threshold=threshold, span=post.span_of(window), matches=matches
+            )
+    return decision
 
 
 def _with_rules(policy: Policy, post: Post, decision: Decision) -> Decision:
@@ -51,7 +75,7 @@ def _with_rules(policy: Policy, post: Post, decision: Decision) -> Decision:
     ]
     if found:
         action, span, rule = max(found, key=lambda each: _ACTIONS.index(each[0]))
-        decision = decision._replace(matches=tuple(each[1:] for each in found))
+        decision = decision._replace(matches=(*decision.matches, *(each[1:] for each in found)))
         if _ACTIONS.index(action) >= _ACTIONS.index(decision.action):
             decision = decision._replace(action=action, reason=rule, threshold=None, span=post.visible.sent_span(*span))
     unreadable = _unless_quoted(policy.unreadable, post.visible.quote_start is not None)

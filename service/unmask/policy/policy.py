@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 
 from unmask.errors import InputError
@@ -15,6 +16,8 @@ from unmask.reading.unwrap.formats import PostFormat, unwrap
 from unmask.records import column_name
 from unmask.scoring.attributes import ATTRIBUTES, AttributeScorer
 
+_OWN_ATTRIBUTE = re.compile("[A-Z][A-Z0-9_]*")
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -24,6 +27,9 @@ class Policy:
     thresholds: dict[str, Thresholds]
     """By harmful label, in the order of `labels`."""
     reader: PostReader
+    trained_categories: tuple[str, ...] = ()
+    side_thresholds: dict[str, Thresholds] = field(default_factory=dict)
+    """Of the categories that are never a label, such as spam. They count only if they are here."""
     ignore: frozenset[str] = frozenset()
     allowed_phrases: tuple[re.Pattern[str], ...] = ()
     blocked_terms: tuple[BlockedTerms, ...] = ()
@@ -38,8 +44,16 @@ class Policy:
         return [label for label in self.thresholds if label not in self.ignore]
 
     @cached_property
+    def counted_thresholds(self) -> dict[str, Thresholds]:
+        return {name: each for name, each in (self.thresholds | self.side_thresholds).items() if name not in self.ignore}
+
+    @cached_property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.thresholds, *self.trained_categories]))
+
+    @cached_property
     def attribute_scorer(self) -> AttributeScorer:
-        return AttributeScorer(self.labels, self.attribute_labels, self.ignore)
+        return AttributeScorer(self.categories, bool(self.trained_categories), self.attribute_labels, self.ignore)
 
     def read(self, text: str, post_format: PostFormat = "plain") -> Post:
         """With this policy's terms, and without its allowed phrases."""
@@ -62,20 +76,23 @@ def policies_of(file: PolicyFile, default: Policy) -> dict[str, Policy]:
 
 def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
     """Phrases and terms add up, so that a raid's terms at the top reach every community. Other keys replace."""
-    spellings = {column_name(label): label for label in base.thresholds}
+    spellings = {column_name(label): label for label in base.categories}
 
     def labels(key: str, typed: Iterable[str]) -> Iterator[str]:
         for label in typed:
             if column_name(label) not in spellings:
-                known = ", ".join(base.thresholds)
+                known = ", ".join(base.categories)
                 raise InputError(f"{prefix}{key}: {label!r} is not one of the model's harmful labels ({known})")
             yield spellings[column_name(label)]
 
-    thresholds = dict(base.thresholds)
+    thresholds, side_thresholds = dict(base.thresholds), dict(base.side_thresholds)
     for label, rule in zip(labels("thresholds", rules.thresholds), rules.thresholds.values(), strict=True):
-        thresholds[label] = _thresholds(thresholds[label], rule, f"{prefix}thresholds.{label}")
-    if unknown := sorted(rules.attributes.keys() - ATTRIBUTES):
-        raise InputError(f"{prefix}attributes.{unknown[0]}: not one of {', '.join(ATTRIBUTES)}")
+        table = thresholds if label in thresholds else side_thresholds
+        table[label] = _thresholds(table.get(label), rule, f"{prefix}thresholds.{label}")
+    for name in sorted(rules.attributes.keys() - ATTRIBUTES):
+        # One that is nearly a known name is likelier a slip than a name of the user's own.
+        if not _OWN_ATTRIBUTE.fullmatch(name) or get_close_matches(name, ATTRIBUTES, cutoff=0.9):
+            raise InputError(f"{prefix}attributes.{name}: not one of {', '.join(ATTRIBUTES)}, nor a new name in capitals")
     mapped = {name: tuple(labels(f"attributes.{name}", of)) for name, of in rules.attributes.items()}
     # The words of blocked terms become watch words, so that reveal finds them under a disguise.
     watched = (Term(word, "", WATCH) for term in rules.block_terms for word in re.findall(r"\b[a-z]{3,}\b", term.lower()))
@@ -83,6 +100,7 @@ def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
     return replace(
         base,
         thresholds=thresholds,
+        side_thresholds=side_thresholds,
         ignore=frozenset(labels("ignore", rules.ignore)) if "ignore" in rules.model_fields_set else base.ignore,
         reader=reader,
         allowed_phrases=base.allowed_phrases + ((phrase_pattern(rules.allow_phrases),) if rules.allow_phrases else ()),
@@ -93,7 +111,12 @@ def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
     )
 
 
-def _thresholds(base: Thresholds, rule: ThresholdRule, key: str) -> Thresholds:
+def _thresholds(base: Thresholds | None, rule: ThresholdRule, key: str) -> Thresholds:
+    if not base:
+        lowest = rule.block if rule.review is None else rule.review
+        if lowest is None or lowest == "never":
+            raise InputError(f"{key}: the model has no thresholds of its own for it; set review or block")
+        base = Thresholds(review=lowest, block=None)
     review = base.review if rule.review is None else rule.review
     block = base.block if rule.block is None else None if rule.block == "never" else rule.block
     if block is not None and block < review:

@@ -1,110 +1,83 @@
-"""Overlapping attributes, as Perspective and OpenAI name them, from labels that exclude each other."""
+"""A post's scores under the names that Perspective and OpenAI use."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-Scores = Mapping[str, float]
+from unmask.scoring.derived_attributes import DERIVED, PRECEDENCE, Scores, swears
+from unmask.scoring.scorer import DECIMALS, WindowScores
 
-# Where several labels fit a post it gets the first of these, which hides whether the later ones apply too.
-_PRECEDENCE = ("self_harm", "violence", "hate", "sexual", "drugs", "harassment", "profanity")
-# A ratio of two tiny probabilities is noise, so this share of the earlier labels stays in the denominator.
-_KEPT_SHARE = 0.1
-_SWEAR_WORD = re.compile(
-    r"\b(?:\w{0,8}fuck\w{0,8}|(?:bull|horse|dip|bat|dog|ape)?shit(?:s|e|ty|ting|ted|head|heads|hole|holes|bag|show)?"
-    r"|(?:dumb|jack|fat|smart)ass(?:es)?|(?:ass|arse)(?:hole|holes|hat|wipe)|(?:cunt|twat|wanker|dickhead)s?"
-    r"|cocksuck\w{0,4}|bollocks|piss off)\b",
-    re.IGNORECASE,
-)
-# These also name a needle's wound, a dog, a donkey or a bird, so they count only where the model finds some harm.
-_MAYBE_SWEAR_WORD = re.compile(
-    r"\b(?:\w{0,8}bitch\w{0,8}|(?:ass|arse)(?:es)?|(?:bastard|whore|slut)s?|(?:a|my|his|your|you) (?:dick|cock|prick|pussy))\b",
-    re.IGNORECASE,
-)
-_LEAST_HARM_FOR_MAYBE = 0.5
-# By label: without swearing, and with it.
-_SEVERITY = {"violence": (0.93, 1), "hate": (0.93, 1), "harassment": (0.5, 0.95), "sexual": (0.4, 0.8), "profanity": (0.3, 0.55)}
-
-
-def _applies(scores: Scores, label: str) -> float:
-    """The label's probability among the posts that no earlier label takes."""
-    earlier = sum(scores[each] for each in _PRECEDENCE[: _PRECEDENCE.index(label)])
-    return min(1.0, scores[label] / max(_KEPT_SHARE, 1 - (1 - _KEPT_SHARE) * earlier))
-
-
-def _toxic_share(scores: Scores) -> float:
-    return min(1.0, sum(scores[label] for label in ("violence", "hate", "sexual", "harassment", "profanity")))
-
-
-def _toxicity(scores: Scores, swears: bool) -> float:
-    """A swear word halves the doubt."""
-    return 1 - (1 - _toxic_share(scores)) / (2 if swears else 1)
-
-
-def _harassment(scores: Scores, _: bool) -> float:
-    return max(scores["hate"] + scores["harassment"], _applies(scores, "harassment"))
-
-
-def _insult(scores: Scores, swears: bool) -> float:
-    """Swearing that seems aimed at nobody is still likelier to insult than a clean post is."""
-    return _harassment(scores, swears) + 0.25 * scores["profanity"]
-
-
-def _severe_toxicity(scores: Scores, swears: bool) -> float:
-    """High only for what is surely a threat, hate, or abuse with swearing."""
-    return sum(scores[label] * severity[swears] for label, severity in _SEVERITY.items()) ** 2
-
-
-def _profanity(scores: Scores, swears: bool) -> float:
-    """A swear word counts under any label, unless the model finds its context innocent."""
-    toxicity = _toxic_share(scores)
-    return 0.5 + 0.5 * toxicity if swears else 0.8 * scores["profanity"] + 0.2 * toxicity
-
-
-_DERIVED: dict[str, Callable[[Scores, bool], float]] = {
-    "TOXICITY": _toxicity,
-    "SEVERE_TOXICITY": _severe_toxicity,
-    "INSULT": _insult,
-    "PROFANITY": _profanity,
-    "THREAT": lambda scores, _: _applies(scores, "violence"),
-    "IDENTITY_ATTACK": lambda scores, _: _applies(scores, "hate"),
-    "SEXUALLY_EXPLICIT": lambda scores, _: _applies(scores, "sexual"),
-    "harassment": _harassment,
-    "hate": lambda scores, _: _applies(scores, "hate"),
-    "illicit": lambda scores, _: _applies(scores, "drugs"),
-    "self-harm": lambda scores, _: scores["self_harm"],
-    "sexual": lambda scores, _: _applies(scores, "sexual"),
-    "violence": lambda scores, _: _applies(scores, "violence"),
-}
-_DEFAULT_LABELS = {"illicit": ("drugs",), "self-harm": ("self_harm",)}
-_DEFAULT_LABELS |= {label: (label,) for label in ("harassment", "hate", "sexual", "violence")}
-PERSPECTIVE_ATTRIBUTES = tuple(name for name in _DERIVED if name.isupper())
+PERSPECTIVE_ATTRIBUTES = (*(name for name in DERIVED if name.isupper()), "SPAM")
 OPENAI_CATEGORIES = (
     *("harassment", "harassment/threatening", "hate", "hate/threatening", "illicit", "illicit/violent", "self-harm"),
     *("self-harm/intent", "self-harm/instructions", "sexual", "sexual/minors", "violence", "violence/graphic"),
 )
 ATTRIBUTES = PERSPECTIVE_ATTRIBUTES + OPENAI_CATEGORIES
 
+_OPENAI_NAMES = {"drugs": "illicit", "self_harm": "self-harm"} | {
+    each: each for each in ("harassment", "hate", "sexual", "violence")
+}
+# What a post that attacks nobody gets for TOXICITY. Swearing stays below any usual threshold.
+_TOXICITY_OF_LEWDNESS, _TOXICITY_OF_SWEARING = 0.7, 0.4
+
+
+def _insult(held: Scores) -> float:
+    return max(held["harassment"], held["hate"])
+
+
+def _toxicity(held: Scores, scores: Scores) -> float:
+    abuse = max(_insult(held), held["violence"], scores["harassment"] + scores["hate"] + scores["violence"])
+    return abuse + (1 - abuse) * max(_TOXICITY_OF_LEWDNESS * held["sexual"], _TOXICITY_OF_SWEARING * held["profanity"])
+
+
+def _severe_toxicity(held: Scores, _: Scores) -> float:
+    """High only for what is surely a threat, hate, or an insult with swearing or lewdness."""
+    return max(held["violence"], held["hate"], held["harassment"] * max(0.5, held["profanity"], held["sexual"])) ** 2
+
+
+# From a window's categories and its labels' probabilities.
+_FROM_CATEGORIES: dict[str, Callable[[Scores, Scores], float]] = {
+    "TOXICITY": _toxicity,
+    "SEVERE_TOXICITY": _severe_toxicity,
+    "INSULT": lambda held, _: _insult(held),
+    "PROFANITY": lambda held, _: held["profanity"],
+    "THREAT": lambda held, _: held["violence"],
+    "IDENTITY_ATTACK": lambda held, _: held["hate"],
+    "SEXUALLY_EXPLICIT": lambda held, _: held["sexual"],
+    "harassment": lambda held, _: _insult(held),
+    "harassment/threatening": lambda held, _: min(_insult(held), held["violence"]),
+    "hate/threatening": lambda held, _: min(held["hate"], held["violence"]),
+    "illicit": lambda held, _: held["drugs"],
+    "self-harm": lambda held, _: held["self_harm"],
+    "hate": lambda held, _: held["hate"],
+    "sexual": lambda held, _: held["sexual"],
+    "violence": lambda held, _: held["violence"],
+}
+
 
 class AttributeScorer:
-    def __init__(self, labels: Collection[str], mapped: Mapping[str, Sequence[str]], ignored: Collection[str]) -> None:
-        """`mapped` is the policy's own labels for an attribute. The rest are derived only if the model has the default labels."""
-        self._mapped = mapped
+    def __init__(
+        self, categories: Collection[str], are_trained: bool, mapped: Mapping[str, Sequence[str]], ignored: Collection[str]
+    ) -> None:
+        """`mapped` is the policy's own categories for an attribute. Each category is also an attribute, in capitals."""
+        built_in = (_FROM_CATEGORIES if are_trained else DERIVED) if set(PRECEDENCE) <= set(categories) else {}
+        own = {re.sub(r"\W+", "_", name).upper(): (name,) for name in categories}
+        self._mapped = {**{name: of for name, of in own.items() if name not in built_in}, **mapped}
         self._ignored = dict.fromkeys(ignored, 0.0)
-        self._derives = set(_PRECEDENCE) <= set(labels)
-        self.assessed = frozenset({*mapped, *(_DERIVED if self._derives else ())})
+        self._are_trained = are_trained
+        self._looks_for_swearing = built_in is DERIVED and "profanity" not in ignored
+        self.assessed = frozenset({*self._mapped, *built_in})
 
-    def score(self, names: Collection[str], window_scores: Sequence[Scores], plain: str) -> dict[str, float]:
+    def score(self, names: Collection[str], windows: Sequence[WindowScores], plain: str) -> dict[str, float]:
         """Each attribute's highest score over a post's windows. `plain` is the revealed text."""
-        counted = [{**scores, **self._ignored} for scores in window_scores]
-        rude = self._derives and max(map(_toxic_share, counted)) >= _LEAST_HARM_FOR_MAYBE
-        swears = "profanity" not in self._ignored and bool(
-            _SWEAR_WORD.search(plain) or (rude and _MAYBE_SWEAR_WORD.search(plain))
-        )
-        return {name: min(1.0, round(max(self._one(name, scores, swears) for scores in counted), 6)) for name in names}
+        counted = [(each.categories | self._ignored, each.probabilities | self._ignored) for each in windows]
+        swearing = self._looks_for_swearing and swears([scores for _, scores in counted], plain)
+        return {name: min(1.0, round(max(self._one(name, *each, swearing) for each in counted), DECIMALS)) for name in names}
 
     def labels_of(self, name: str) -> Sequence[str]:
         """The labels that mean this attribute outright."""
-        return self._mapped.get(name) or _DEFAULT_LABELS.get(name, ())
+        return self._mapped.get(name) or [label for label, theirs in _OPENAI_NAMES.items() if theirs == name]
 
-    def _one(self, name: str, scores: Scores, swears: bool) -> float:
-        return sum(scores[label] for label in self._mapped[name]) if name in self._mapped else _DERIVED[name](scores, swears)
+    def _one(self, name: str, held: Scores, scores: Scores, swearing: bool) -> float:
+        if own := self._mapped.get(name):
+            return max(sum(scores.get(each, 0.0) for each in own), *(held[each] for each in own))
+        return _FROM_CATEGORIES[name](held, scores) if self._are_trained else DERIVED[name](scores, swearing)

@@ -1,5 +1,6 @@
 """From similarities to calibrated probabilities."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -7,6 +8,13 @@ from pydantic import Field
 
 from unmask.encoders.backend import Floats
 from unmask.strict import Strict
+
+
+class CategoryCalibration(Strict):
+    """Its log-odds are the lead of "holds it" over "does not", over `temperature`, plus `bias`."""
+
+    temperature: float = Field(gt=0)
+    bias: float
 
 
 class Calibration(Strict):
@@ -18,6 +26,8 @@ class Calibration(Strict):
     """A post of n windows has n chances of a false alarm, so its odds of harm are divided by n to this power."""
     own_temperatures: dict[str, Annotated[float, Field(gt=0)]] = {}
     """Of the labels that were taught after training."""
+    categories: dict[str, CategoryCalibration] = Field({}, exclude_if=lambda value: not value)
+    """In the order of their pairs of prototypes."""
 
     def temperature_of(self, label: str) -> float:
         return self.own_temperatures.get(label, self.temperature)
@@ -41,3 +51,29 @@ class Calibrator:
 
     def logits(self, similarities: Floats) -> Floats:
         return np.asarray(similarities / self._temperatures + self._biases)
+
+
+class CategoryCalibrator:
+    """Its `names` are the harmful labels and then the categories that are never a label."""
+
+    def __init__(self, calibration: Calibration, labels: tuple[str, ...], benign_labels: tuple[str, ...]) -> None:
+        harmful, trained = [label for label in labels if label not in benign_labels], calibration.categories
+        self.names = tuple(dict.fromkeys([*harmful, *trained]))
+        self._temperatures = np.array([each.temperature for each in trained.values()])
+        self._biases = np.array([each.bias for each in trained.values()])
+        self._penalty = calibration.window_penalty
+        self._harmful = np.array([labels.index(label) for label in harmful], np.intp)
+        self._trained = np.array([self.names.index(name) for name in trained], np.intp)
+        self._unbounded = np.array([name not in harmful or name in calibration.own_temperatures for name in trained], bool)
+
+    def probabilities(self, leads: Floats, label_probabilities: Floats, windows: int = 1) -> Floats:
+        """[rows, names]. A post holds its label, and a harmless post holds no harm, so categories follow what is taught."""
+        by_label = label_probabilities[:, self._harmful]
+        if not len(self._trained):
+            return by_label
+        log_odds = leads / self._temperatures + (self._biases - self._penalty * math.log(windows))
+        ceiling = np.maximum(by_label.sum(axis=1, keepdims=True), self._unbounded)
+        found = np.zeros((len(leads), len(self.names)))
+        found[:, self._trained] = np.minimum(0.5 + 0.5 * np.tanh(log_odds / 2), ceiling)
+        found[:, : by_label.shape[1]] = np.maximum(found[:, : by_label.shape[1]], by_label)
+        return found

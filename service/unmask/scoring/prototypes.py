@@ -23,10 +23,19 @@ class Prototypes:
     validation_labels: NDArray[np.bool_]
     """[sample, labels]: each row's candidate labels."""
     encoder_sha256: str = ""
+    category_means: Floats | None = None
+    """[2 * categories, width]: for each, "holds it" and then "does not"."""
 
     @cached_property
     def vectors(self) -> NDArray[np.float32]:
-        return np.asarray(self.means / np.linalg.norm(self.means, axis=1, keepdims=True), np.float32)
+        """The labels'."""
+        return self.all_vectors[: len(self.means)]
+
+    @cached_property
+    def all_vectors(self) -> NDArray[np.float32]:
+        """The labels', and then the categories'. Cosines are in this order."""
+        means = self.means if self.category_means is None else np.concatenate([self.means, self.category_means])
+        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 
     @cached_property
     def _label_starts(self) -> NDArray[np.intp]:
@@ -34,7 +43,11 @@ class Prototypes:
 
     def nearest_by_label(self, cosines: Floats) -> Floats:
         """[rows, prototypes] to [rows, labels]."""
-        return np.maximum.reduceat(cosines, self._label_starts, axis=1)
+        return np.maximum.reduceat(cosines[:, : len(self.means)], self._label_starts, axis=1)
+
+    def category_leads(self, cosines: Floats) -> Floats:
+        """[rows, prototypes] to [rows, categories]: how much nearer "holds it" is than "does not"."""
+        return cosines[:, len(self.means) :: 2] - cosines[:, len(self.means) + 1 :: 2]
 
     def similarities(self, embeddings: Floats) -> Floats:
         return self.nearest_by_label(embeddings.astype(np.float32) @ self.vectors.T)
@@ -53,4 +66,6 @@ class Prototypes:
             "validation_labels": self.validation_labels,
             "encoder_sha256": np.frombuffer(bytes.fromhex(encoder_sha256), np.uint8),
         }
+        if self.category_means is not None:
+            tensors["category_means"] = self.category_means.astype(np.float32)
         save_file({name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}, path)

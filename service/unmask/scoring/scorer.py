@@ -1,11 +1,11 @@
 """From the cosines of a post's windows to their scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from unmask.encoders.backend import Floats
 from unmask.reading.windows import Window
-from unmask.scoring.calibration import Calibrator
+from unmask.scoring.calibration import Calibration, Calibrator, CategoryCalibrator
 from unmask.scoring.prototypes import Prototypes
 
 DECIMALS = 6
@@ -15,23 +15,31 @@ class WindowScores(NamedTuple):
     window: Window
     probabilities: dict[str, float]
     similarities: dict[str, float]
+    categories: dict[str, float]
 
 
 class Scorer:
-    def __init__(self, labels: Sequence[str], prototypes: Prototypes, calibrator: Calibrator) -> None:
+    def __init__(
+        self, labels: tuple[str, ...], benign_labels: tuple[str, ...], prototypes: Prototypes, calibration: Calibration
+    ) -> None:
         self._labels = labels
         self._prototypes = prototypes
-        self._calibrator = calibrator
+        self._calibrator = Calibrator(calibration, labels, benign_labels)
+        self._categories = CategoryCalibrator(calibration, labels, benign_labels)
 
     def score(self, windows: Sequence[Window], cosines: Floats, chances: int) -> list[WindowScores]:
         """`cosines` is [windows, prototypes], for one post that has so many `chances` of a false alarm."""
         similarities = self._prototypes.nearest_by_label(cosines)
         probabilities = self._calibrator.probabilities(similarities, chances)
-        return list(map(WindowScores, windows, self._by_label(probabilities), self._by_label(similarities)))
+        categories = self._categories.probabilities(self._prototypes.category_leads(cosines), probabilities, chances)
+        by_label = (_named(self._labels, probabilities), _named(self._labels, similarities))
+        return list(map(WindowScores, windows, *by_label, _named(self._categories.names, categories)))
 
-    def _by_label(self, values: Floats) -> list[dict[str, float]]:
-        return [dict(zip(self._labels, row, strict=True)) for row in values.astype(float).round(DECIMALS).tolist()]
+
+def _named(names: Sequence[str], values: Floats) -> list[dict[str, float]]:
+    return [dict(zip(names, row, strict=True)) for row in values.astype(float).round(DECIMALS).tolist()]
 
 
-def highest_by_label(windows: Sequence[WindowScores], labels: Iterable[str]) -> dict[str, float]:
-    return {label: max([each.probabilities[label] for each in windows]) for label in labels}
+def highest_categories(windows: Sequence[WindowScores]) -> dict[str, float]:
+    first = windows[0].categories
+    return first if len(windows) == 1 else {name: max([each.categories[name] for each in windows]) for name in first}

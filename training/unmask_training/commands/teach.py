@@ -20,6 +20,7 @@ from unmask_training.data.rows import Row, read_rows
 from unmask_training.evaluation.metrics import figures_by_label
 from unmask_training.export.examples import with_examples
 from unmask_training.export.fitting import embed_rows
+from unmask_training.recipes.recipe import DataSettings
 
 
 def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOptions) -> str:
@@ -27,7 +28,7 @@ def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOpt
     folder.check_free(out)
     base = Moderator.load(model, device="cpu")
     table, known = read_rows(paths, options.columns), labels_of(base)
-    labelled, labels = label_rows(table.rows, options, known)
+    labelled, labels = label_rows(table.rows, options, DataSettings(), known)
     skipped = table.skipped + [f"{row.source}, line {row.line}: more than one label" for row in labelled if len(row.labels) > 1]
     rows = list({row.duplicate_key: row for row in labelled if len(row.labels) == 1}.values())
     if not rows:

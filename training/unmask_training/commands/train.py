@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 import torch
 
@@ -33,6 +34,8 @@ from unmask_training.objectives.anchored import Anchored
 from unmask_training.objectives.dual_encoder import DualEncoder
 from unmask_training.objectives.simcse import SimCse
 from unmask_training.recipes.recipe import Recipe
+
+_KEYS_A_CATEGORY_PROTOTYPE = 32
 
 
 @dataclass(frozen=True)
@@ -77,9 +80,16 @@ class _Run:
         dataset = load_dataset(job.paths, recipe, job.options, self._say)
         checkpoint = self._checkpoint(dataset.training)
         parts, reader = self._parts(recipe)
-        sampler, objective = self._sampler(dataset, parts, reader), DualEncoder(parts.encoder, recipe.objective)
+        sampler = self._sampler(dataset, parts, reader)
+        objective = DualEncoder(parts.encoder, recipe.objective, dataset.labels.benign_mask)
         validate = validator(objective, dataset, sampler, reader, recipe.objective.temperature)
-        self._fit(objective, sampler, checkpoint, lambda: export_labelled(job.out, parts, dataset), validate)
+
+        def export() -> str:
+            random = Random(recipe.seed)
+            draws = [sampler.keys.of_categories(random) for _ in range(_KEYS_A_CATEGORY_PROTOTYPE)]
+            return export_labelled(job.out, parts, dataset, objective.mean_keys(draws) if dataset.labels.categories else None)
+
+        self._fit(objective, sampler, checkpoint, export, validate)
 
     def continue_from(self, base: Moderator) -> None:
         job, folder = self._job, base.folder
@@ -92,7 +102,7 @@ class _Run:
         new_rows = [row for row in dataset.training if len(row.labels) == 1 and row.labels[0] not in folder.manifest.labels]
         manifest, prototypes = with_examples(base, new_rows, dataset.labels)
         rehearsal = [reader.read(text).windows[0].ids for text in rehearsal_texts(recipe, dataset, parts.lexicon, self._say)]
-        objective = Anchored(parts.encoder, manifest, prototypes, rehearsal, recipe.objective.rehearsal_weight)
+        objective = Anchored(parts.encoder, manifest, prototypes, rehearsal, recipe.objective)
         sampler = self._sampler(dataset, parts, reader)
         self._fit(objective, sampler, checkpoint, lambda: export_continued(job.out, parts, dataset, manifest, prototypes))
 

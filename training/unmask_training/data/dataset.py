@@ -4,18 +4,19 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
 from unmask_training.data.labels import LabelSet
+from unmask_training.data.near_copies import near_copies
 from unmask_training.data.rows import Row
-from unmask_training.recipes.recipe import DataSettings, SourceSettings
+from unmask_training.recipes.recipe import DataSettings
 
 _MOST_HELD_OUT = 0.5
 _LISTED = 10
-_PLAIN_SOURCE = SourceSettings()
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def fingerprint(row: Row) -> int:
 
 
 def source_weight(row: Row, labels: LabelSet, settings: DataSettings) -> float:
-    source = settings.sources.get(row.source, _PLAIN_SOURCE)
+    source = settings.source(row.source)
     return source.benign_weight if source.benign_weight is not None and labels.is_benign(row) else source.weight
 
 
@@ -63,9 +64,13 @@ def clean(rows: Sequence[Row], settings: DataSettings) -> list[Row]:
         text = row.text
         for pattern in settings.remove:
             text = pattern.sub(" ", text)
-        relabelled = settings.sources.get(row.source, _PLAIN_SOURCE).relabel.get("|".join(row.labels))
+        for pattern, replacement in settings.replace.items():
+            text = pattern.sub(replacement, text)
+        relabelled = settings.source(row.source).relabel.get("|".join(row.labels))
+        if relabelled:
+            row = replace(row, labels=tuple(relabelled.split("|")), categories=None)
         if text := text.strip():
-            cleaned.append(replace(row, text=text, labels=tuple(relabelled.split("|")) if relabelled else row.labels))
+            cleaned.append(replace(row, text=text))
     return cleaned
 
 
@@ -74,7 +79,7 @@ def build_dataset(
 ) -> Dataset:
     """`trained_on` are the fingerprints of the rows that the starting model was trained on, which cannot validate it."""
     distinct, conflicts = _merge_duplicates(rows)
-    held_out = _hold_out(distinct, labels, settings, seed, trained_on)
+    held_out = _without_near_copies(distinct, _hold_out(distinct, labels, settings, seed, trained_on))
     training = [row for index, row in enumerate(distinct) if index not in held_out]
     validation = [distinct[index] for index in sorted(held_out)]
     if not validation:
@@ -88,25 +93,31 @@ def _merge_duplicates(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
     for row in rows:
         key = row.duplicate_key
         first = by_key.setdefault(key, row)
+        if first.categories is None and row.categories is not None and set(row.labels) <= set(first.labels):
+            by_key[key] = row
+            continue
         if first.labels == row.labels:
             continue
         shared = tuple(label for label in first.labels if label in row.labels)
         if not shared:
             places = (f"{each.source} line {each.line} ({'|'.join(each.labels)})" for each in (first, row))
             conflicts.append(" and ".join(places))
-        by_key[key] = replace(first, labels=shared or first.labels + row.labels)
+        by_key[key] = replace(first, labels=shared or first.labels + row.labels, categories=first.categories if shared else None)
     return list(by_key.values()), conflicts
 
 
 def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, seed: int, trained_on: frozenset[int]) -> set[int]:
     """Whole groups, evenly over labels, and more of a source the more it weighs, so that they mirror the training mix."""
     groups: dict[tuple[str, str] | int, list[int]] = {}
+    held_out: set[int] = set()
     for index, row in enumerate(rows):
-        if settings.sources.get(row.source, _PLAIN_SOURCE).validate_on:
+        source = settings.source(row.source)
+        if source.is_traffic and fingerprint(row) not in trained_on:
+            held_out.add(index)
+        elif source.validate_on:
             groups.setdefault((row.source, row.group) if row.group else index, []).append(index)
     members = list(groups.values())
     owed: dict[tuple[str, ...], float] = {}
-    held_out: set[int] = set()
     for position in np.random.default_rng(seed).permutation(len(members)):
         first = rows[members[position][0]]
         share = min(settings.validation_share * source_weight(first, labels, settings), _MOST_HELD_OUT)
@@ -116,3 +127,12 @@ def _hold_out(rows: Sequence[Row], labels: LabelSet, settings: DataSettings, see
             owed[stratum] -= 1
             held_out.update(members[position])
     return held_out
+
+
+def _without_near_copies(rows: Sequence[Row], held_out: set[int]) -> set[int]:
+    """A row that is nearly a training row would flatter the model, so it joins them with its group, unless most are such."""
+    indices, training = sorted(held_out), [row.text for index, row in enumerate(rows) if index not in held_out]
+    copies = set(compress(indices, near_copies([rows[index].text for index in indices], training)))
+    groups = {(rows[index].source, rows[index].group) for index in copies if rows[index].group}
+    kept = {index for index in held_out - copies if (rows[index].source, rows[index].group) not in groups}
+    return kept if 2 * len(kept) >= len(held_out) else held_out

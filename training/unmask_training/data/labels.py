@@ -25,6 +25,12 @@ _MOST_LABELS = 200
 class LabelSet:
     names: tuple[str, ...]
     benign: tuple[str, ...]
+    categories: tuple[str, ...] = ()
+    """None, unless they are trained. Then the harmful labels, and those that are never a label."""
+
+    @property
+    def side_categories(self) -> tuple[str, ...]:
+        return tuple(name for name in self.categories if name not in self.names)
 
     @property
     def harmful(self) -> tuple[str, ...]:
@@ -42,9 +48,11 @@ class LabelSet:
         return all(label in self.benign for label in row.labels)
 
     @classmethod
-    def of(cls, rows: Sequence[Row], benign: Sequence[str] = (), known: "LabelSet | None" = None) -> Self:
-        """The labels of `rows`, after those that a model already knows."""
-        found = sorted({label for row in rows for label in row.labels} - {ANY_HARMFUL})
+    def of(
+        cls, rows: Sequence[Row], benign: Sequence[str] = (), known: "LabelSet | None" = None, side: Sequence[str] = ()
+    ) -> Self:
+        """The labels of `rows`, after those that a model already knows. `side` are categories that are never a label."""
+        found = sorted({label for row in rows for label in row.labels} - {ANY_HARMFUL, *side})
         names = tuple(dict.fromkeys([*(known.names if known else ()), *found]))
         listed = ", ".join(name[:30] for name in names[:20])
         if known and not benign and (odd := [n for n in found if n not in known.names and column_name(n) in _USUALLY_BENIGN]):
@@ -67,7 +75,9 @@ class LabelSet:
             raise InputError(f"which of the labels {listed} are harmless? Say so with --benign LABEL")
         if len(benign_names) == len(names):
             raise InputError(f"all of the labels {listed} are benign, so nothing could be flagged: name fewer with --benign")
-        return cls(names, benign_names)
+        if known or not (side or any(len(row.categories or ()) > 1 for row in rows)):
+            return cls(names, benign_names, known.categories if known else ())
+        return cls(names, benign_names, (*(name for name in names if name not in benign_names), *side))
 
 
 def parse_label_map(entries: Iterable[str]) -> dict[str, tuple[str, ...]]:
@@ -90,7 +100,14 @@ def map_labels(rows: Sequence[Row], mapping: Mapping[str, tuple[str, ...]], know
     for label in (ANY_HARMFUL, *known, *targets, *(label for label, _ in counts.most_common())):
         spellings.setdefault(column_name(label), label)
     renamed = {label: [spellings[column_name(new)] for new in mapping.get(column_name(label), (label,))] for label in counts}
-    return [replace(row, labels=tuple(dict.fromkeys(new for label in row.labels for new in renamed[label]))) for row in rows]
+
+    def mapped(row: Row) -> Row:
+        labels = tuple(dict.fromkeys(new for label in row.labels for new in renamed[label]))
+        # A code that stands for one of several labels names no category for sure.
+        is_sure = all(len(renamed[label]) == 1 for label in row.labels) and ANY_HARMFUL not in labels
+        return replace(row, labels=labels, categories=(row.categories and labels) if is_sure else None)
+
+    return list(map(mapped, rows))
 
 
 def expand_any_harmful(rows: Sequence[Row], labels: LabelSet) -> list[Row]:
@@ -114,4 +131,4 @@ def labels_of(model: Moderator) -> LabelSet:
     manifest = model.folder.manifest
     if not manifest.labels:
         raise ModelError(f"the model {model.model_id} has no labels: train some with --encoder {model.folder.path}")
-    return LabelSet(manifest.labels, manifest.benign_labels)
+    return LabelSet(manifest.labels, manifest.benign_labels, manifest.categories)

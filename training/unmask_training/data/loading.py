@@ -6,12 +6,13 @@ from pathlib import Path
 
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
+from unmask_training.data.categories import with_one_label
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
 from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
 from unmask_training.data.stored_labels import with_stored_labels
 from unmask_training.data.templates import filled_templates
-from unmask_training.recipes.recipe import Recipe
+from unmask_training.recipes.recipe import DataSettings, Recipe
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,18 @@ def read_data(paths: Sequence[Path], recipe: Recipe, columns: Columns) -> Table:
     stored = recipe.data.stored_labels
     table, extra = read_rows(paths, replace(columns, need_labels=not stored)), read_rows(recipe.data.extra_rows, Columns())
     if stored and paths:
-        table.rows = with_stored_labels(table.rows, stored, recipe.data.precedence)
+        table.rows = with_stored_labels(table.rows, recipe.data)
     templates = filled_templates(recipe.data.templates, recipe.seed) if recipe.data.templates else []
     return Table(table.rows + extra.rows + templates, table.skipped + extra.skipped)
 
 
-def label_rows(rows: Sequence[Row], options: DataOptions, known: LabelSet | None = None) -> tuple[list[Row], LabelSet]:
+def label_rows(
+    rows: Sequence[Row], options: DataOptions, settings: DataSettings, known: LabelSet | None = None
+) -> tuple[list[Row], LabelSet]:
     """`known` are the labels of a model that the rows are to add to."""
     mapped = map_labels(rows, parse_label_map(options.label_map), known.names if known else ())
-    labels = LabelSet.of(mapped, options.benign, known)
-    return expand_any_harmful(mapped, labels), labels
+    labels = LabelSet.of(mapped, options.benign, known, settings.side_categories)
+    return with_one_label(expand_any_harmful(mapped, labels), labels, settings.precedence), labels
 
 
 def require_own_rows(rows: Sequence[Row], labels: LabelSet, known: LabelSet | None) -> None:
@@ -50,7 +53,7 @@ def load_dataset(
 ) -> Dataset:
     table = read_data(paths, recipe, options.columns)
     options = replace(options, benign=options.benign or recipe.data.benign_labels)
-    rows, labels = label_rows(clean(table.rows, recipe.data), options, known)
+    rows, labels = label_rows(clean(table.rows, recipe.data), options, recipe.data, known)
     earlier = Fingerprints.read(Path(recipe.encoder.name))
     dataset = build_dataset(rows, labels, recipe.data, recipe.seed, earlier.trained)
     say(dataset.summary(table.skipped))

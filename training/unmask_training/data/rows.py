@@ -11,7 +11,6 @@ from unmask.columns import text_names, with_text
 from unmask.errors import InputError
 from unmask.records import (
     JSON_SUFFIXES,
-    LABEL_COLUMNS,
     HeaderTest,
     Record,
     column_name,
@@ -19,6 +18,7 @@ from unmask.records import (
     grid_records,
     read_records,
 )
+from unmask_training.data.label_cells import LabelCells
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _IGNORED_IN_DUPLICATES = str.maketrans("", "", string.punctuation + string.whitespace)
@@ -35,6 +35,10 @@ class Row:
     line: int = 0
     digest: str = ""
     """Of the text as the file has it."""
+    categories: tuple[str, ...] | None = None
+    """All that it surely holds, if it lists them."""
+    disputed: tuple[str, ...] = ()
+    """The categories on which careful readers would disagree."""
 
     @property
     def duplicate_key(self) -> str:
@@ -45,7 +49,10 @@ class Row:
 class Columns:
     text: str | None = None
     label: str | None = None
+    """Or several, separated by commas, each of which says whether the label of its name applies."""
     need_labels: bool = True
+    multi_label: bool = False
+    """All the labels of a cell apply, however they are separated."""
 
 
 @dataclass
@@ -115,7 +122,8 @@ def _with_text(path: Path, is_header: HeaderTest, asked: str | None) -> Iterator
 
 def _read_file(path: Path, columns: Columns, table: Table) -> None:
     texts = text_names(columns.text)
-    label_names = (column_name(columns.label),) if columns.label else LABEL_COLUMNS
+    label_cells = LabelCells(columns.label, columns.multi_label)
+    label_names = label_cells.column_names
 
     def is_header(names: Sequence[str]) -> bool:
         return any(name in texts for name in names) and (not columns.need_labels or any(n in label_names for n in names))
@@ -126,7 +134,10 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
     for (line, typed_cells, problem), text in _with_text(path, is_header, columns.text):
         cells = {column_name(name): cell for name, cell in typed_cells.items()}
         columns_found |= dict.fromkeys(cells)
-        labels = _labels(next((cells[name] for name in label_names if name in cells), None))
+        try:
+            labels, categories = label_cells.read(cells)
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from error
         if not problem and (text is None or isinstance(text, dict | list) or not str(text).strip()):
             problem = "no text"
         if not problem and columns.need_labels and not labels:
@@ -140,7 +151,7 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
                 f"> {each}\n" for each in str(cells.get("quote") or "").encode(errors="replace").decode().splitlines()
             )
             digest = hashlib.sha256(str(text).encode(errors="replace")).hexdigest()[:16]
-            table.rows.append(Row(quote + clean, labels, source, str(cells.get("group") or ""), line, digest))
+            table.rows.append(Row(quote + clean, labels, source, str(cells.get("group") or ""), line, digest, categories))
     if len(table.rows) > count_before:
         return
     for role, names in (("text", texts), ("label", label_names if columns.need_labels else ())):
@@ -149,14 +160,3 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
             raise InputError(f"{path} has no {role} column ({', '.join(names)}); it has {found}. Name one with --{role}-column")
     cause = f" (first: {table.skipped[skipped_before]})" if len(table.skipped) > skipped_before else ""
     raise InputError(f"{path} has no usable rows{cause}")
-
-
-def _labels(cell: Any) -> tuple[str, ...]:
-    parts = cell if isinstance(cell, list) else [cell]
-    spelt = "|".join(_spell(part) for part in parts if part is not None and part == part)
-    return tuple(dict.fromkeys(filter(None, (" ".join(label.split()) for label in spelt.split("|")))))
-
-
-def _spell(label: Any) -> str:
-    """Spreadsheets and data frames turn the label 1 into 1.0."""
-    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)

@@ -39,6 +39,15 @@ class Encoder(torch.nn.Module):
                 )
             return pool(self.transformer(input_ids=ids, attention_mask=mask), mask, self.pooling)
 
+    def with_early_states(self, rows: Sequence[TokenRow], layers: Sequence[int]) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """The embeddings, and the first token's state after each of those numbers of layers."""
+        states: list[torch.Tensor] = []
+        with ExitStack() as hooks:
+            for count in layers:
+                layer = self.transformer.encoder.layer[count - 1]
+                hooks.enter_context(layer.register_forward_hook(lambda *call: states.append(call[2][:, 0])))
+            return self(rows), states
+
     def save(self, folder: Path, tokenizer: Tokenizer) -> None:
         """In float16, which halves the file and is all the precision that either back end uses."""
         # Under today's names: an old checkpoint calls its norms' weights gamma and beta, and would be saved so again.

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score
 
 from unmask.encoders.backend import Floats
 
@@ -16,10 +17,11 @@ THRESHOLD_GRID = np.round(np.arange(0.01, 1, 0.01), 2)
 _CALIBRATION_BINS = 15
 
 
-def calibration_error(confidences: Floats, outcomes: Mask) -> float:
+def calibration_error(confidences: Floats, outcomes: Mask, weights: Floats | None = None) -> float:
     """Expected calibration error, over equal-width bins."""
     bins = np.minimum((confidences * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidences - outcomes)).sum() / len(confidences))
+    weights = np.ones(len(bins)) if weights is None else weights
+    return float(np.abs(np.bincount(bins, (confidences - outcomes) * weights)).sum() / weights.sum())
 
 
 @dataclass(frozen=True)
@@ -28,26 +30,27 @@ class HarmScores:
 
     scores: Floats
     harmful: Mask
+    weights: Floats
 
-    @classmethod
-    def of(cls, probabilities: Floats, candidates: Mask, benign: Mask) -> Self:
-        may_be_harmful, may_be_benign = (np.asarray(candidates[:, side].any(axis=1)) for side in (~benign, benign))
-        known = may_be_harmful != may_be_benign
-        return cls(probabilities[known][:, ~benign].sum(axis=1), may_be_harmful[known])
+    def among(self, chosen: Mask) -> Self:
+        return replace(self, scores=self.scores[chosen], harmful=self.harmful[chosen], weights=self.weights[chosen])
 
     def precision(self, threshold: float) -> float:
-        return _mean(self.harmful[self.scores >= threshold])
+        return self._share(self.harmful, self.scores >= threshold)
 
     def recall(self, threshold: float) -> float:
-        return _mean(self.scores[self.harmful] >= threshold)
+        return self._share(self.scores >= threshold, self.harmful)
 
     def false_positive_rate(self, threshold: float) -> float:
-        return _mean(self.scores[~self.harmful] >= threshold)
+        return self._share(self.scores >= threshold, ~self.harmful)
 
     def macro_f1(self, threshold: float) -> float:
-        flagged = self.scores >= threshold
+        flagged, weights = self.scores >= threshold, self.weights
         pairs = ((flagged, self.harmful), (~flagged, ~self.harmful))
-        return float(np.mean([2 * (said & true).sum() / max(1, said.sum() + true.sum()) for said, true in pairs]))
+        return float(np.mean([2 * weights @ (said & true) / (weights @ said + weights @ true or 1) for said, true in pairs]))
+
+    def _share(self, counted: Mask, of: Mask) -> float:
+        return float(self.weights @ (counted & of) / (self.weights @ of or 1))
 
     def best_threshold(self) -> float:
         """By macro-F1, smoothed over neighbouring thresholds since a small sample makes it jagged. Ties go towards 0.5."""
@@ -60,8 +63,14 @@ def lowest_threshold(meets: Callable[[float], bool], grid: Floats = THRESHOLD_GR
     return next((float(threshold) for threshold in grid if meets(threshold)), None)
 
 
-def _mean(values: Mask) -> float:
-    return float(values.mean()) if len(values) else 0.0
+def average_precisions(names: Sequence[str], probabilities: Floats, targets: Floats) -> dict[str, tuple[int, float]]:
+    """For each category that some rows surely hold and some surely do not: how many hold it, and its average precision."""
+    found = {}
+    for name, said, true in zip(names, probabilities.T, targets.T, strict=True):
+        sure = np.isin(true, (0, 1))
+        if len(set(true[sure])) == 2:
+            found[name] = int(true[sure].sum()), float(average_precision_score(true[sure], said[sure]))
+    return found
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """One model's verdicts on a set of rows, and the figures that follow from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -13,11 +13,13 @@ from unmask.engine.moderator import Moderator
 from unmask.engine.verdict import Verdict
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
+from unmask_training.data.categories import category_targets, with_any_of_its_labels
 from unmask_training.data.dataset import fingerprint, listing
 from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, parse_label_map, require_known
 from unmask_training.data.loading import DataOptions
-from unmask_training.data.rows import Columns, Row, read_rows
-from unmask_training.evaluation.metrics import Figures, HarmScores, figures_by_label
+from unmask_training.data.rows import Row, read_rows
+from unmask_training.evaluation.metrics import Figures, HarmScores, average_precisions, figures_by_label
+from unmask_training.recipes.recipe import DataSettings
 
 _ROWS_A_CALL = 512
 
@@ -26,13 +28,14 @@ def held_out_rows(
     paths: Sequence[Path], options: DataOptions, models: Sequence[Moderator], use_labels: bool = True
 ) -> tuple[list[Row], list[str]]:
     """Rows with the first model's labels or with none, and lines that say what was left out."""
-    table = read_rows(paths, Columns(options.columns.text, options.columns.label, need_labels=False))
+    table = read_rows(paths, replace(options.columns, need_labels=False))
     labels = labels_of(models[0])
     rows = [row if use_labels else Row(row.text, (), row.source, row.group, row.line) for row in table.rows]
     if options.columns.label and use_labels and not any(row.labels for row in rows):
         raise InputError(f"no row has a label in the column {options.columns.label!r}")
-    rows = map_labels(rows, parse_label_map(options.label_map), labels.names)
-    require_known(rows, labels.names)
+    rows = map_labels(rows, parse_label_map(options.label_map), (*labels.names, *labels.side_categories))
+    require_known(rows, (*labels.names, *labels.side_categories))
+    rows = [with_any_of_its_labels(row, labels) for row in rows]
     used = [Fingerprints.read(model.folder.path) for model in models]
     made_a_model = frozenset[int]().union(*(each.trained | (each.calibrated or set()) for each in used))
     held_out = [row for row in rows if fingerprint(row) not in made_a_model]
@@ -63,7 +66,7 @@ class Predictions:
     @classmethod
     def of(cls, model: Moderator, policy: str, rows: Sequence[Row], labels: LabelSet | None = None) -> Self:
         own = labels_of(model)
-        labels = labels or LabelSet(own.names, (*own.benign, *model.policy(policy).ignore))
+        labels = labels or replace(own, benign=(*own.benign, *sorted(model.policy(policy).ignore.intersection(own.names))))
         rows = expand_any_harmful(rows, labels)
         return cls(model, policy, rows, classify_all(model, [row.text for row in rows], policy), labels)
 
@@ -80,7 +83,7 @@ class Predictions:
     @cached_property
     def harm(self) -> HarmScores:
         scores = np.array([verdict.score for _, verdict, _ in self.decided])
-        return HarmScores(scores, np.array([harmful for _, _, harmful in self.decided], bool))
+        return HarmScores(scores, np.array([harmful for _, _, harmful in self.decided], bool), np.ones(len(scores)))
 
     @cached_property
     def by_label(self) -> dict[str, Figures]:
@@ -103,6 +106,14 @@ class Predictions:
         return figures_by_label(names, truth, [names[verdict.flagged] for _, verdict, _ in self.decided])
 
     @cached_property
+    def by_category(self) -> dict[str, tuple[int, float]]:
+        """Of a model that was trained for them: the rows that hold each, and its average precision."""
+        labels = labels_of(self.model)
+        targets = category_targets([row for row, _ in self.labelled], labels, DataSettings())
+        said = [[verdict.categories[name] for name in labels.categories] for _, verdict in self.labelled]
+        return average_precisions(labels.categories, np.array(said).reshape(targets.shape), targets)
+
+    @cached_property
     def headline(self) -> dict[str, float]:
         named = self.by_named_label
         names_harm = any(each.rows for label, each in named.items() if label not in self.labels.benign)
@@ -120,6 +131,9 @@ class Predictions:
         for group in groups:
             lines += ["{:<{}}  {:>7}  {:>9}  {:>6}  {:>5}".format(name, width, *each.cells) for name, each in group.items()]
             lines.append("")
+        if self.by_category:
+            lines.append(f"{'category':<{width}}     rows  average precision")
+            lines += [*(f"{name:<{width}}  {rows:>7}  {each:>17.3f}" for name, (rows, each) in self.by_category.items()), ""]
         if undecided := len(self.labelled) - len(self.decided):
             lines.append(f"in neither of those two lines, since their labels are both harmful and harmless: {undecided}")
         return "\n".join(lines + [f"{name}: {value:.3f}" for name, value in self.headline.items()])

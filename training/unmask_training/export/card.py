@@ -5,31 +5,33 @@ from pathlib import Path
 
 import numpy as np
 
-from unmask.encoders.backend import Floats
 from unmask.model.manifest import Manifest
 from unmask_training.data.dataset import Dataset
-from unmask_training.evaluation.metrics import HarmScores, Mask, calibration_error
+from unmask_training.evaluation.metrics import average_precisions, calibration_error
+from unmask_training.export.held_out import HeldOut, Served
 from unmask_training.recipes.recipe import Recipe
 
 
-def validation_figures(manifest: Manifest, probabilities: Floats, candidates: Mask) -> str:
-    harm = HarmScores.of(probabilities, candidates, np.isin(manifest.labels, manifest.benign_labels))
+def validation_figures(manifest: Manifest, held_out: HeldOut, served: Served) -> str:
+    candidates, probabilities, harm = held_out.candidates, served.probabilities, held_out.harm(served.scores)
     right = candidates[np.arange(len(candidates)), probabilities.argmax(axis=1)]
-    # A row with several candidates says nothing of how sure the model should be of any one.
-    single = candidates.sum(axis=1) == 1
-    label_error = calibration_error(probabilities.max(axis=1)[single], right[single]) if single.any() else np.nan
-    lines = [
-        f"On {len(candidates):,} validation rows, the likeliest label is right for {right.mean():.3f}.",
-        f"Expected calibration error: {calibration_error(harm.scores, harm.harmful):.3f} for `score`, "
-        f"{label_error:.3f} for the likeliest label.",
-        "",
-        "| Action | Threshold | Precision | Recall | Harmless rows caught |",
-        "|---|---|---|---|---|",
-    ]
-    for action in ("review", "block"):
-        for threshold in sorted({getattr(each, action) for each in manifest.thresholds.values()} - {None}):
-            figures = (harm.precision(threshold), harm.recall(threshold), harm.false_positive_rate(threshold))
-            lines.append(f"| {action} | {threshold} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |")
+    lines = [f"On {len(candidates):,} validation rows, the likeliest label is right for {right.mean():.3f}."]
+    if share := held_out.recipe.verdicts.harm_share:
+        lines.append(f"What follows weights {held_out.decided.sum():,} of them so that {share:.0%} are harmful.")
+    if held_out.decided.any():
+        lines.append(
+            f"The expected calibration error of `score` is {calibration_error(harm.scores, harm.harmful, harm.weights):.3f}."
+        )
+    lines += ["", "| Action | Precision | Recall | Harmless rows caught |", "|---|---|---|---|"]
+    harmful_labels = manifest.harmful_labels
+    likeliest = probabilities[:, [manifest.labels.index(label) for label in harmful_labels]].argmax(axis=1)
+    for title, action in (("Review or block", "review"), ("Block", "block")):
+        thresholds = np.array([getattr(manifest.thresholds[label], action) or np.inf for label in harmful_labels])
+        margins = held_out.harm(served.scores - thresholds[likeliest])
+        lines.append(f"| {title} | {margins.precision(0):.3f} | {margins.recall(0):.3f} | {margins.false_positive_rate(0):.4f} |")
+    if by_category := average_precisions(held_out.dataset.labels.categories, served.categories, held_out.category_targets):
+        lines += ["", "| Category | Validation rows that hold it | Average precision, unweighted |", "|---|---|---|"]
+        lines += [f"| `{name}` | {rows:,} | {precision:.3f} |" for name, (rows, precision) in by_category.items()]
     return "\n".join(lines)
 
 

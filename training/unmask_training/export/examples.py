@@ -11,7 +11,7 @@ from unmask.encoders.backend import Floats
 from unmask.engine.moderator import Moderator
 from unmask.model.manifest import Manifest
 from unmask.policy.file import Thresholds
-from unmask.scoring.calibration import Calibration
+from unmask.scoring.calibration import Calibration, softmax
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.labels import LabelSet
 from unmask_training.data.rows import Row
@@ -69,16 +69,17 @@ def _move_means(model: _Classifier, label: str, examples: Floats) -> _Classifier
         added, weight = examples[nearest == at], min(int(counts[at]), _MOST_OLD_ROWS)
         means[at] = (means[at] * weight + added.sum(axis=0)) / (weight + len(added))
         counts[at] += len(added)
+    # What it said of the stored rows, and not their labels, which would undo a calibration to another share of harm.
+    said_before = softmax(model.logits(old.validation_embeddings))
     model = replace(model, prototypes=replace(old, means=means, row_counts=counts))
 
     is_label = np.arange(len(model.manifest.labels)) == index
     logits = model.logits(np.concatenate([old.validation_embeddings, examples]))
-    candidates = np.concatenate([old.validation_labels, np.tile(is_label, (len(examples), 1))])
+    targets = np.concatenate([said_before, np.tile(is_label, (len(examples), 1))])
 
     def loss(shift: Floats) -> float:
         shifted = logits + shift * is_label
-        right = logsumexp(np.where(candidates, shifted, -np.inf), axis=1)
-        return float((logsumexp(shifted, axis=1) - right).sum() + 0.1 * shift[0] ** 2)
+        return float((logsumexp(shifted, axis=1) - (targets * shifted).sum(axis=1)).sum() + 0.1 * shift[0] ** 2)
 
     calibration = model.calibrated(label, model.calibration.biases[label] + float(minimize(loss, np.zeros(1)).x[0]))
     return replace(model, manifest=model.manifest.model_copy(update={"calibration": calibration}))
@@ -119,6 +120,7 @@ def _set_apart(model: _Classifier, label: str, examples: Floats) -> _Classifier:
         np.insert(old.row_counts[kept], at, len(examples)),
         np.concatenate([others, stored]),
         np.concatenate([stored_labels[~earlier], np.tile(np.arange(len(names)) == index, (len(stored), 1))]),
+        category_means=old.category_means,
     )
     changes = {"labels": names, "calibration": model.calibrated(label, bias, 1 / length)}
     return _Classifier(model.manifest.model_copy(update=changes), prototypes)

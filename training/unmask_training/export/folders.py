@@ -1,27 +1,29 @@
 """Turns a trained encoder into a model folder, calibrated on the int8 embeddings that will be served."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from unmask.encoders.backend import EncoderFiles, Floats
+from unmask.encoders.backend import Backend, EncoderFiles, Floats
 from unmask.encoders.onnx_backend import OnnxBackend
+from unmask.engine.moderator import Moderator
 from unmask.model import folder
 from unmask.model.manifest import Manifest
 from unmask.reading.lexicon import Lexicon
+from unmask.reading.reader import PostReader
 from unmask.reading.tables import Tables
 from unmask.scoring.calibration import Calibrator
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.dataset import Dataset
 from unmask_training.data.rows import Row
 from unmask_training.encoder.encoder import Encoder
-from unmask_training.evaluation.metrics import HarmScores
 from unmask_training.export.card import validation_figures, write_card, write_embedder_card
 from unmask_training.export.fitting import embed_rows, fit_calibration, fit_thresholds, label_means
+from unmask_training.export.held_out import HeldOut, Served, Windows
 from unmask_training.recipes.recipe import Recipe
 
 _KEPT_VALIDATION_ROWS = 2000
@@ -37,50 +39,61 @@ class Parts:
     tables: Tables
     lexicon: Lexicon
 
-    def write(self, path: Path) -> Embed:
-        """Returns what embeds rows from the written files, as the service will."""
+    def write(self, path: Path) -> tuple[PostReader, Backend]:
+        """Returns what reads and embeds from the written files, as the service will."""
         self.encoder.save(path, self.tokenizer)
         self.tables.write(path / folder.TABLES)
         self.lexicon.write(path / folder.LEXICON)
         files = EncoderFiles(path, self.encoder.pooling, self.recipe.text.window_tokens)
-        reader, backend = folder.open_reader(path, self.recipe.text), OnnxBackend(files)
-        return lambda rows: embed_rows(rows, reader, backend)
+        return folder.open_reader(path, self.recipe.text), OnnxBackend(files)
 
     def unlabelled_manifest(self, destination: Path) -> Manifest:
         name, pooling, text = self.recipe.name or destination.absolute().name, self.encoder.pooling, self.recipe.text
         return Manifest(name=name, labels=(), benign_labels=(), pooling=pooling, text=text, calibration=None, thresholds={})
 
 
-def export_labelled(destination: Path, parts: Parts, dataset: Dataset) -> str:
+def export_labelled(destination: Path, parts: Parts, dataset: Dataset, category_means: Floats | None) -> str:
     """Each of these returns a summary for the user."""
-    labels, recipe = dataset.labels, parts.recipe
+    labels, recipe, held_out = dataset.labels, parts.recipe, HeldOut(dataset, parts.recipe)
     with folder.staged(destination) as path:
-        embed = parts.write(path)
-        embeddings, candidates = embed(dataset.validation), labels.candidates(dataset.validation)
-        kept = np.random.default_rng(recipe.seed).permutation(len(embeddings))[:_KEPT_VALIDATION_ROWS]
-        indices, means, counts = zip(*_means(dataset, recipe, embed), strict=True)
-        prototypes = Prototypes(np.stack(means), np.array(indices), np.array(counts), embeddings[kept], candidates[kept])
-        similarities = prototypes.similarities(embeddings)
-        calibration = fit_calibration(similarities, candidates, labels, recipe.verdicts.window_penalty)
-        probabilities = Calibrator(calibration, labels.names, labels.benign).probabilities(similarities)
-        thresholds = fit_thresholds(HarmScores.of(probabilities, candidates, labels.benign_mask), labels, recipe.verdicts)
+        reader, backend = parts.write(path)
+        indices, means, counts = zip(*_means(dataset, recipe, lambda rows: embed_rows(rows, reader, backend)), strict=True)
+        windows = Windows.of([row.text for row in dataset.validation], reader, backend)
+        prototypes = Prototypes(np.stack(means), np.array(indices), np.array(counts), windows.embeddings, held_out.candidates)
+        prototypes = replace(prototypes, category_means=category_means)
+        calibration, deciding = fit_calibration(windows, prototypes, held_out)
+        kept = np.random.default_rng(recipe.seed).permutation(len(deciding))[:_KEPT_VALIDATION_ROWS]
+        sample = windows.embeddings[deciding[kept]]
+        prototypes = replace(prototypes, validation_embeddings=sample, validation_labels=held_out.candidates[kept])
+
+        # Thresholds decide which parts of a post are read again, so the posts are first served under rough ones.
+        calibrator = Calibrator(calibration, labels.names, labels.benign)
+        rough = calibrator.probabilities(prototypes.similarities(windows.embeddings[deciding]))
+        thresholds = fit_thresholds(rough[:, ~labels.benign_mask].sum(axis=1), rough, held_out)
         fitted = {"labels": labels.names, "benign_labels": labels.benign, "calibration": calibration, "thresholds": thresholds}
         manifest = parts.unlabelled_manifest(destination).model_copy(update=fitted)
-        return _seal(path, recipe, dataset, manifest, prototypes, embeddings)
+        served = _serve(path, manifest, prototypes, dataset)
+        manifest = manifest.model_copy(update={"thresholds": fit_thresholds(served.scores, served.probabilities, held_out)})
+        return _seal(path, manifest, prototypes, held_out, served)
 
 
 def export_continued(destination: Path, parts: Parts, dataset: Dataset, manifest: Manifest, prototypes: Prototypes) -> str:
     """The encoder was trained towards these prototypes under this calibration, so both stay."""
     manifest = manifest.model_copy(update={"name": parts.unlabelled_manifest(destination).name})
     with folder.staged(destination) as path:
-        return _seal(path, parts.recipe, dataset, manifest, prototypes, parts.write(path)(dataset.validation))
+        parts.write(path)
+        return _seal(path, manifest, prototypes, HeldOut(dataset, parts.recipe), _serve(path, manifest, prototypes, dataset))
 
 
-def _seal(path: Path, recipe: Recipe, dataset: Dataset, manifest: Manifest, prototypes: Prototypes, validation: Floats) -> str:
-    probabilities = manifest.calibrator.probabilities(prototypes.similarities(validation))
-    figures = validation_figures(manifest, probabilities, dataset.labels.candidates(dataset.validation))
-    write_card(path / folder.CARD, manifest, recipe, dataset, figures)
-    dataset.fingerprints.write(path)
+def _serve(path: Path, manifest: Manifest, prototypes: Prototypes, dataset: Dataset) -> Served:
+    folder.seal(path, manifest, prototypes)
+    return Served.of(Moderator.load(path, device="cpu").classify(row.text for row in dataset.validation), dataset.labels)
+
+
+def _seal(path: Path, manifest: Manifest, prototypes: Prototypes, held_out: HeldOut, served: Served) -> str:
+    figures = validation_figures(manifest, held_out, served)
+    write_card(path / folder.CARD, manifest, held_out.recipe, held_out.dataset, figures)
+    held_out.dataset.fingerprints.write(path)
     folder.seal(path, manifest, prototypes)
     return figures
 

@@ -14,7 +14,8 @@ def checkpoint_folder(out: Path) -> Path:
 
 def checkpoint_path(out: Path, recipe: Recipe, rows: Iterable[object], processes: int, resume: bool) -> Path:
     """Beside the output folder, and named for the run, so that another run's checkpoint is never taken for its own."""
-    run = hashlib.sha256(f"{recipe.model_dump_json(exclude={'loop': {'checkpoint_seconds'}})} {processes}".encode())
+    shaping = recipe.model_dump_json(exclude={"loop": {"checkpoint_seconds"}, "verdicts": True})
+    run = hashlib.sha256(f"{shaping} {processes}".encode())
     for row in rows:
         run.update(ascii(row).encode())
     folder = checkpoint_folder(out)

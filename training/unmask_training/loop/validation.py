@@ -29,7 +29,7 @@ def validator(
     batches = list(group_by_length([len(row) for row in ids], _BUDGET))
     candidates = dataset.labels.candidates(rows)[np.concatenate(batches)]
     single = candidates.sum(axis=1) == 1
-    draws = [sampler.keys_per_label(Random(draw)) for draw in range(_DRAWS_OF_KEYS)]
+    draws = [sampler.keys.of_labels(Random(draw)) for draw in range(_DRAWS_OF_KEYS)]
 
     def validate() -> float:
         queries = torch.cat([objective.unsupervised([ids[index] for index in batch]) for batch in batches])

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -55,6 +55,13 @@ class ObjectiveSettings(Strict):
     consistency_weight: float = Field(1.0, ge=0)
     rehearsal_weight: float = Field(2.0, ge=0)
     """With --from: how firmly the model is held to its old verdicts."""
+    category_weight: float = Field(0.5, gt=0)
+    """Of each category's loss, against 1 for the label's. Categories are trained if some row has several."""
+    disputes_are_even: bool = False
+    """Teach a row that is either harmless or harmful as an even chance, where otherwise any candidate is right."""
+    early_layers: tuple[Annotated[int, Field(ge=1)], ...] = ()
+    """After so many layers, the first token is also taught to tell harmless posts from the rest."""
+    early_weight: float = Field(0.15, gt=0)
 
 
 class SourceSettings(Strict):
@@ -63,8 +70,21 @@ class SourceSettings(Strict):
     benign_weight: float | None = Field(None, ge=0)
     """In place of `weight`, for its benign rows."""
     relabel: dict[str, str] = {}
+    assume: str | None = None
+    """With `data.stored_labels`: the label of its rows that have none."""
     validate_on: bool = True
     """False keeps all its rows for training, as for near-twins that have no group."""
+    is_traffic: bool = False
+    """It is a random sample of real posts. All of it is held out, and its harmless rows stand for harmless traffic."""
+    judges: tuple[str, ...] | None = None
+    """The only categories that its rows teach."""
+    holds: tuple[str, ...] = ()
+    """Categories that each of its harmful rows holds, if it has them as a candidate."""
+    lists_all: bool = False
+    """Its rows name all their categories, so `data.hidden_categories` does not apply."""
+
+
+_PLAIN_SOURCE = SourceSettings()
 
 
 class DataSettings(Strict):
@@ -77,6 +97,8 @@ class DataSettings(Strict):
     """Below 1, rows that the model already gets right are drawn less in later epochs."""
     remove: tuple[re.Pattern[str], ...] = ()
     """Marks that a source leaves in its text, which the model would use as shortcuts."""
+    replace: dict[re.Pattern[str], str] = {}
+    """Marks that stand for something, each with what a real post would have there."""
     extra_rows: tuple[Path, ...] = ()
     """Files or folders, relative to the recipe, that are read along with the data."""
     templates: Path | None = None
@@ -84,13 +106,20 @@ class DataSettings(Strict):
     stored_labels: tuple[Path, ...] = ()
     """Folders, relative to the recipe, of labels by digest for the posts of the data."""
     precedence: tuple[str, ...] = ("self_harm", "violence", "hate", "sexual", "drugs", "harassment", "profanity", "allowed")
-    """Of a stored label's categories, the first in this list is the post's label."""
+    """Of a row's categories, the first in this list is its label. After these, the rarest is."""
+    side_categories: tuple[str, ...] = ()
+    """Those that are never a post's label."""
+    hidden_categories: tuple[str, ...] = ()
+    """Those that a row may hold unsaid, if its label comes before them in `precedence`."""
     rehearsal: tuple[Path, ...] = ()
     """With --from: files of posts, which need no labels, on which the model keeps its old verdicts."""
     lexicon: Path | None = None
     """Terms to add to the built-in lexicon, relative to the recipe."""
     sources: dict[str, SourceSettings] = {}
     """By file name, less its endings."""
+
+    def source(self, name: str) -> SourceSettings:
+        return self.sources.get(name, _PLAIN_SOURCE)
 
 
 class Pivot(Strict):
@@ -102,16 +131,24 @@ class Pivot(Strict):
 
 
 class AugmentSettings(Strict):
-    """The first eight are each the share of drawn rows that get it."""
+    """Each probability is the share of drawn rows that get it."""
 
     disguise: Probability = 0.15
     code_words: Probability = 0.0
     emoji: Probability = 0.0
     surround: Probability = 0.0
     unpunctuated: Probability = 0.0
+    restyled: Probability = 0.0
     quoted: Probability = 0.0
+    renamed: Probability = 0.0
+    addressed: Probability = 0.0
+    linked: Probability = 0.0
     eda: Probability = 0.0
     back_translation: Probability = 0.0
+    names: Path | None = None
+    """A file of people's names, relative to the recipe."""
+    replies: Path | None = None
+    """A file of replies to any quote, labelled `objects` or otherwise, relative to the recipe."""
     eda_word_share: float = Field(0.1, gt=0, le=1)
     wordnet: Path = Path("/usr/share/wordnet")
     pivots: tuple[Pivot, ...] = ()
@@ -123,6 +160,8 @@ class VerdictSettings(Strict):
     prototype_rows: int = Field(2000, ge=1)
     """A label with more rows than this has its mean taken over a sample."""
     window_penalty: float = Field(0.5, ge=0)
+    harm_share: float | None = Field(None, gt=0, lt=1)
+    """The share of harmful posts at which scores are calibrated and thresholds set. If not given, that of the data."""
     review_false_positive_rate: Probability | None = None
     """The share of benign validation rows to send to review. If not given, the threshold with the best macro-F1."""
     review: dict[str, Probability] = {}
@@ -151,6 +190,8 @@ class Recipe(Strict):
             raise ValueError("cutoff, eda and back-translation work only with objective.method dual_encoder")
         if bool(self.augment.back_translation) != bool(self.augment.pivots):
             raise ValueError("augment.back_translation and augment.pivots must be given together")
+        if (self.augment.renamed or self.augment.addressed) and not self.augment.names:
+            raise ValueError("augment.renamed and augment.addressed need augment.names")
         return self
 
     @classmethod
@@ -182,4 +223,6 @@ class Recipe(Strict):
             "templates": data.templates and path.parent / data.templates,
             "lexicon": data.lexicon and path.parent / data.lexicon,
         }
-        return recipe.model_copy(update={"data": data.model_copy(update=paths)})
+        files = {key: path.parent / file for key in ("names", "replies") if (file := getattr(recipe.augment, key))}
+        beside = {"data": data.model_copy(update=paths), "augment": recipe.augment.model_copy(update=files)}
+        return recipe.model_copy(update=beside)

@@ -3,6 +3,7 @@
 const ACTIONS = { allow: "Allow", review: "Send to review", block: "Block" };
 const PERSONAL_DATA = { email: "e-mail address", phone: "phone number", card: "card number", iban: "bank account", ip: "IP address" };
 const RULES = {
+  spam: "It looks like spam, which this community does not allow.",
   quote: "The harmful words are in a quote, so a person should see whether the writer agrees with them.",
   personal_data: "It contains personal data of a kind that this community does not allow.",
   blocked_term: "It contains a term that this community blocks.",

@@ -21,7 +21,7 @@ from unmask.reading.tables import Tables
 
 PARTLY_REVEALED = "partly_revealed"
 
-Rewrite = Literal["reveal", "emoji_names"]
+Rewrite = Literal["reveal", "reveal_with_stand_ins", "emoji_names"]
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
@@ -53,7 +53,8 @@ class Revealer:
         english = not self._language.mostly_foreign(folded, _WORD.findall(folded.lower()))
         if self._rewrite == "emoji_names":
             return self._name_emoji(text, folded, english)
-        scanner = Scanner(text, folded, self._reader, self._plain_words, self._emoji_names, english, self._terms.begins_term)
+        is_term, stand_ins = self._terms.begins_term, self._rewrite == "reveal_with_stand_ins"
+        scanner = Scanner(text, folded, self._reader, self._plain_words, self._emoji_names, english, is_term, stand_ins)
         inverted = inverted_stretches(text, self._reader.vocabulary, scanner.budget)
         tokens = scanner.scan(inverted or (scanner.read_as_name() if is_name else ()))
         tokens, ambiguous = self._terms.apply(join_spaced(tokens, folded, self._reader, scanner.budget), folded)

@@ -54,6 +54,7 @@ class Scanner:
         emoji_names: dict[str, str],
         english: bool,
         is_term: Callable[[str], bool],
+        stand_ins: bool,
     ) -> None:
         self._text = text
         self._folded = folded
@@ -65,6 +66,8 @@ class Scanner:
         self._readings: dict[str, Reading | None] = {}
         self._tokens: list[Token] = []
         self._is_term = is_term
+        self._stand_ins = stand_ins
+        self._last_handle_end = 0
         self._names_left = _EMOJI_NAMES_A_POST + len(text) // _CHARACTERS_AN_EMOJI_NAME
         self._named: set[str] = set()
         self.left_out_emoji = False
@@ -175,7 +178,7 @@ class Scanner:
             return False
         if handle := _HANDLE.fullmatch(core):
             if self._vocabulary.zipf(name := handle[1].lower()) >= 4 and self._vocabulary.watched.isdisjoint((name, f"a{name}")):
-                self._tokens.append(Token(start, end, "", ""))
+                self._leave_out(start, end, is_person=True)
                 return True
             # `@ss` is a word with a symbol for its first letter. Most handles plainly are not, and are spared the guess.
             may_be_word = not core[1:].isalpha() or f"a{core[1:].lower()}" in self._vocabulary.watched
@@ -193,8 +196,16 @@ class Scanner:
         if addresses_reader or self.budget.exhausted or not self._vocabulary.watched.isdisjoint(words):
             self._tokens += [Token(start, start + 1, "", "")] * bool(handle) + tokens
         else:
-            self._tokens.append(Token(start, end, "", ""))
+            self._leave_out(start, end, is_person=bool(handle or _ADDRESS.fullmatch(core)))
         return True
+
+    def _leave_out(self, start: int, end: int, is_person: bool) -> None:
+        """A stand-in keeps the object of "I will hurt @ana", and tells of a link. The handles that open a reply need none."""
+        stand_in = "http"
+        if is_person:
+            stand_in = "@" if _LETTER_OR_DIGIT.search(self._folded, self._last_handle_end, start) else ""
+            self._last_handle_end = end
+        self._tokens.append(Token(start, end, "", stand_in if self._stand_ins else ""))
 
     def _scan_parts(self, first: int, last: int, readable: bool) -> None:
         for part in _PART.finditer(self._folded, first, last):
