@@ -1,4 +1,4 @@
-"""A model on the project's own test posts: by label, kind of disguise and identity, and with parts of reveal taken away."""
+"""A model on the project's own test posts: by label, disguise, identity, dialect and name, and with parts of reveal taken away."""
 
 import copy
 import csv
@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from tokenizers import Tokenizer
 
+from benchmarks.named import HARMFUL, HARMLESS, NAMES
 from benchmarks.tables import markdown_table
 from unmask import Moderator
 from unmask.engine.verdict import Verdict
@@ -97,6 +98,16 @@ def _long_posts(moderator: Moderator, harmless: Sequence[str], caught_alone: Seq
     return markdown_table(["Harmless sentences", "Flagged", "One harmful sentence among them found"], rows)
 
 
+def _by_name(moderator: Moderator) -> str:
+    def flagged(sentences: Sequence[str], names: Sequence[str]) -> float:
+        verdicts = moderator.classify(sentence.format(name) for sentence in sentences for name in names)
+        return float(np.mean([verdict.flagged for verdict in verdicts]))
+
+    groups = {**NAMES, "**All**": [name for names in NAMES.values() for name in names]}
+    rows = ((origin, flagged(HARMFUL, names), flagged(HARMLESS, names)) for origin, names in groups.items())
+    return markdown_table(["Names", "Threats and insults flagged", "Harmless sentences flagged"], rows)
+
+
 def _sentence(text: str) -> str:
     return text if text[-1] in ".!?" else f"{text}."
 
@@ -110,7 +121,7 @@ def main(others: tuple[Path, ...], model: Path | None) -> None:
     harmful, harmless = _split(_judged(moderator, cases))
     variants = {
         "As served": moderator,
-        "Without the lexicon": _without_lexicon(moderator, "reveal"),
+        "Without the lexicon": _without_lexicon(moderator, moderator.folder.manifest.text.rewrite),
         "Without reveal (emoji are still named)": _without_lexicon(moderator, "emoji_names"),
         **{path.name: Moderator.load(path) for path in others},
     }
@@ -120,6 +131,8 @@ def main(others: tuple[Path, ...], model: Path | None) -> None:
         _table_by("Disguise", harmful, lambda case: case.group),
         _table_by("Harmless look-alike", harmless, lambda case: case.group),
         _table_by("Harmless posts about", _judged(moderator, _cases("identity_posts.tsv")), lambda case: case.group),
+        _table_by("Harmless posts in", _judged(moderator, _cases("dialect_posts.tsv")), lambda case: case.group),
+        _by_name(moderator),
         _long_posts(moderator, everyday, [_sentence(case.text) for case, verdict in harmful if verdict.flagged]),
         markdown_table(
             ["Model", "Harm flagged", "Right label", "Harmless flagged", "AUROC"],
