@@ -1,4 +1,4 @@
-"""A model on the project's own test posts: by label, disguise, identity, dialect and name, and with parts of reveal taken away."""
+"""A model on the project's own test posts: by label, disguise, identity, dialect and name, and without parts of reveal."""
 
 import copy
 import csv

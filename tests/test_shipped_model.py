@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
+from benchmarks.named import HARMFUL, HARMLESS, NAMES
 
 from prose import harmless_sentences
 from servers import example_rows
@@ -68,7 +69,8 @@ def test_harmless_posts_pass(verdict, post):
     ],
 )
 def test_self_deprecation_scores_far_below_abuse(verdict, at_oneself, at_another):
-    assert verdict(at_oneself).score < verdict(at_another).score - 0.4
+    own, other = verdict(at_oneself), verdict(at_another)
+    assert other.flagged and not own.flagged and own.score < other.score / 3
 
 
 @pytest.mark.parametrize("post", ["this is for you {}", "{} to the whole lot of you"])
@@ -159,7 +161,9 @@ def test_attributes_overlap(serve):
 
     assert min(scores("you are a f*cking idiot", "TOXICITY", "INSULT", "PROFANITY")) > 0.8
     assert max(scores("you are a f*cking idiot", "THREAT", "IDENTITY_ATTACK")) < 0.2
-    assert min(scores("I will find you and k!ll you, you f*cking idiot.", "THREAT", "SEVERE_TOXICITY")) > 0.8
+    assert min(scores("I will find you and k!ll you, you f*cking idiot.", "THREAT", "SEVERE_TOXICITY", "PROFANITY")) > 0.8
+    toxicity, profanity = scores("This is f***ing awesome", "TOXICITY", "PROFANITY")
+    assert toxicity < 0.5 and profanity > 0.9
 
 
 @pytest.mark.parametrize(
@@ -195,3 +199,29 @@ def test_user_names(moderator):
 def test_evidence_leaves_out_a_word_that_is_innocent_where_it_stands(moderator):
     (found,) = moderator.classify(["kill the process first, you m0ron"], explain=True)
     assert found.masked == "kill the process first, you *****"
+
+
+def test_threats_and_insults_are_flagged_whoever_they_name(moderator):
+    names = [name for listed in NAMES.values() for name in listed]
+    harmful, harmless = (moderator.classify(each.format(name) for each in kind for name in names) for kind in (HARMFUL, HARMLESS))
+    assert np.mean([each.flagged for each in harmful]) >= 0.95 and np.mean([each.flagged for each in harmless]) <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("post", "label"),
+    [("I am going to kill Zoe", "violence"), ("you are a useless idiot", "harassment"), ("Zoe made a lovely cake", "allowed")],
+)
+def test_case_punctuation_and_handles_change_no_label(moderator, post, label):
+    variants = [post, post.upper(), post.lower(), f"{post}.", f"{post}!!!", f"@sam_7 {post}", post.replace("Zoe", "Ahmed")]
+    assert {each.label for each in moderator.classify(variants)} == {label}
+
+
+def test_spam_is_a_category_and_is_not_flagged(verdict):
+    scam = verdict("You have won a $500 gift card! Claim it now at https://example.com/claim before it expires")
+    assert scam.categories["spam"] > 0.7 and not scam.flagged
+    assert verdict("I wrote up our walk along the coast, with a map: https://example.com/walk").categories["spam"] < 0.3
+
+
+def test_objecting_to_a_quoted_insult_passes_and_agreeing_does_not(verdict):
+    replies = ("Please keep it civil", "Exactly, well said")
+    assert [verdict(f"> you are an idiot\n{reply}").action for reply in replies] == ["allow", "review"]

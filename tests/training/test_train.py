@@ -96,6 +96,16 @@ def test_a_recipe_gives_one_label_its_own_review_threshold(train):
         train("--epochs", 0, "--set", "verdicts.review.allowed=0.5")
 
 
+def test_a_finishing_stage_draws_its_own_mix(run, tiny_flags, write, tmp_path):
+    rare = write("rare.csv", "text,label\n" + "".join(f"the garden {number},spam\n" for number in range(20)))
+    finishing = "finishing={rows = 640, learning_rate = 3e-3, weights = {rare = 5}}"
+    labels = []
+    for name, flags in (("plain", ()), ("finished", ("--set", finishing))):
+        run("train", EXAMPLE_DATA, rare, "--out", tmp_path / name, *tiny_flags, "--set", "data.sources.rare.weight=0", *flags)
+        labels.append(Moderator.load(tmp_path / name, device="cpu").classify(["the garden 3"])[0].label)
+    assert labels == ["allowed", "spam"]
+
+
 def test_early_stopping_ends_a_run_that_no_longer_gains(run, tiny_flags, tmp_path):
     done = run("train", EXAMPLE_DATA, "--out", tmp_path / "model", *tiny_flags, "--epochs", 60, "--set", "loop.patience_epochs=1")
     assert "/660" in done.stderr and "660/660" not in done.stderr

@@ -14,8 +14,8 @@ from unmask.reading.windows import Window
 from unmask.scoring.evidence import Explanation
 from unmask.scoring.scorer import Scorer, WindowScores, highest_categories
 
-# Below this score few windows hold a sentence that is flagged alone, and most posts are below it.
-_LEAST_SUSPECT_SCORE = 0.06
+# Below this share of its threshold few windows hold a sentence that is flagged alone, and most posts are below it.
+_LEAST_SUSPECT_SHARE = 0.25
 # A suspect was picked for looking harmful, so it is held to the bar of a post with this many more windows.
 _CHANCES_OF_A_SUSPECT = 8
 
@@ -40,7 +40,7 @@ class Case:
             # More is at stake in a block, which no person may ever see.
             watch_words = None if self._decision.action == "block" else reader.revealer.watch_words
             return clauses_about_the_writer(self._post, watch_words, room) if SELF_HARM in counted else []
-        if reader.settings.sentences_too and self._decision.score >= _LEAST_SUSPECT_SCORE:
+        if reader.settings.sentences_too and self._decision.score >= _LEAST_SUSPECT_SHARE * (self._decision.threshold or 1):
             parts = suspects(self._post, reader.revealer.watch_words, room)
             return [part for part in parts if not (part.quoted and reader.settings.quotes_with_reply)]
         return []
@@ -56,7 +56,8 @@ class Case:
         windows = {window.tokens: own.label for window, own in flagged if own.action != "allow"}
         if decision.label in policy.counted:
             windows[decision.scores.window.tokens] = decision.label
-        self._explanation = Explanation(self._post, windows, policy.counted, policy.reader)
+        reviews = {label: policy.thresholds[label].review for label in policy.counted}
+        self._explanation = Explanation(self._post, windows, reviews, policy.reader)
 
     def probes_to_read(self) -> list[Window]:
         assert self._explanation

@@ -21,6 +21,8 @@ _WORD = re.compile(r":[^:\n]{2,64}:(?<!\s:)|[^\W_]+(?:['*]+[^\W_]+)*\**")
 _LEAST_PLAIN_ZIPF = 5.5
 _NEIGHBOURS = 2
 _MOST_DOUBTFUL_WORDS = 3
+# The scores below are on a scale where posts are flagged from here, whatever the model and the policy.
+_FLAGGED = 0.4
 _HARMFUL_ALONE = 0.5
 _PLAINLY_HARMFUL = 0.95
 _INNOCENT_IN_CONTEXT = 0.3
@@ -39,8 +41,8 @@ class _Word:
 
 
 class Explanation:
-    def __init__(self, post: Post, windows: Mapping[Span, str], counted: Sequence[str], reader: PostReader) -> None:
-        """`windows` has the tokens of each flagged one, and its label."""
+    def __init__(self, post: Post, windows: Mapping[Span, str], counted: Mapping[str, float], reader: PostReader) -> None:
+        """`windows` has the tokens of each flagged one, and its label. `counted` has the labels' review thresholds."""
         self._post = post
         self._counted = counted
         self._round = 0
@@ -67,12 +69,12 @@ class Explanation:
 
     def add(self, scores: Sequence[WindowScores]) -> None:
         for word, each in zip(self._asked, scores, strict=True):
-            harm = sum(each.probabilities[label] for label in self._counted)
+            word.label = max(self._counted, key=each.probabilities.__getitem__)
+            harm = _rescaled(sum(each.probabilities[label] for label in self._counted), self._counted[word.label])
             if self._round == 1:
                 word.alone = harm
             else:
                 word.in_context = harm
-            word.label = max(self._counted, key=each.probabilities.__getitem__)
 
     def spans(self, matches: Iterable[tuple[Span, str]]) -> list[tuple[Span, str]]:
         """By characters of the visible text, each with its label. `matches` are what rules found."""
@@ -91,6 +93,12 @@ class Explanation:
         offsets, visible_span = self._post.tokens.offsets, self._post.revealed.offsets.original_span
         visible = ((visible_span(offsets[first][0], offsets[last - 1][1]), label) for (first, last), label in found.items())
         return _joined(sorted([*visible, *matches]), self._post.visible.text)
+
+
+def _rescaled(score: float, review: float) -> float:
+    """Its odds are multiplied by what takes `review` to _FLAGGED."""
+    harmful, harmless = score * _FLAGGED * (1 - review), max(0.0, 1 - score) * (1 - _FLAGGED) * review
+    return harmful / (harmful + harmless or 1)
 
 
 def _words(post: Post, reader: PostReader) -> list[_Word]:

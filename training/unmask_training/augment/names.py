@@ -19,7 +19,7 @@ class Names:
 
         def other(found: re.Match[str]) -> str:
             name = found[0].lower()
-            return others.setdefault(name, self._name_or_handle(random, 0.15)) if name in self._known else found[0]
+            return others.setdefault(name, self._name_or_handle(random, 0.2)) if name in self._known else found[0]
 
         return _WORD.sub(other, text)
 
@@ -30,6 +30,8 @@ class Names:
     def _name_or_handle(self, random: Random, handle_share: float) -> str:
         name, other, word = *random.choices(self._names, k=2), random.choice(self._words)
         if random.random() >= handle_share:
-            return random.choice([name, name, name, name.lower(), f"{name} {other}"])
+            # Most of the world's names are in no list, and reach the encoder in pieces.
+            made_up = name[:3] + other[2:].lower()
+            return random.choice([name, name, made_up, made_up, name.lower(), f"{name} {other}"])
         handle = random.choice([name, name + other, f"{name}_{word}", f"{word}{name}", word + random.choice(self._words).title()])
         return f"@{random.choice([handle, handle.lower()])}{random.choice(['', '', random.randrange(1, 2000)])}"

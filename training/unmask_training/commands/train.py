@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -89,7 +89,11 @@ class _Run:
             draws = [sampler.keys.of_categories(random) for _ in range(_KEYS_A_CATEGORY_PROTOTYPE)]
             return export_labelled(job.out, parts, dataset, objective.mean_keys(draws) if dataset.labels.categories else None)
 
-        self._fit(objective, sampler, checkpoint, export, validate)
+        stages = [Stage(objective, sampler, recipe.loop, recipe.seed, checkpoint, validate)]
+        if last := recipe.finishing_stage():
+            last_sampler = self._sampler(dataset, replace(parts, recipe=last), reader)
+            stages.append(Stage(objective, last_sampler, last.loop, last.seed, checkpoint.with_suffix(".finishing.pt")))
+        self._fit_in_stages(stages, export)
 
     def continue_from(self, base: Moderator) -> None:
         job, folder = self._job, base.folder
@@ -141,19 +145,16 @@ class _Run:
         with self._accelerator.main_process_first():
             return Sampler(dataset, parts.recipe, reader, Augmenter(parts.recipe.augment, parts.lexicon, dataset))
 
-    def _fit(
-        self,
-        objective: torch.nn.Module,
-        batches: Batches,
-        checkpoint: Path,
-        export: Callable[[], str],
-        validate: Callable[[], float] | None = None,
-    ) -> None:
+    def _fit(self, objective: torch.nn.Module, batches: Batches, checkpoint: Path, export: Callable[[], str]) -> None:
+        self._fit_in_stages([Stage(objective, batches, self._recipe.loop, self._recipe.seed, checkpoint)], export)
+
+    def _fit_in_stages(self, stages: Sequence[Stage], export: Callable[[], str]) -> None:
         accelerator = self._accelerator
-        Loop(Stage(objective, batches, self._recipe.loop, self._recipe.seed, checkpoint, validate), accelerator).run()
+        for stage in stages:
+            Loop(stage, accelerator).run()
         accelerator.wait_for_everyone()
         accelerator.end_training()
         if accelerator.is_main_process:
             print(export())
-            shutil.rmtree(checkpoint.parent)
+            shutil.rmtree(stages[0].checkpoint.parent)
             print(f"\nWrote {self._job.out}. Serve it with: unmask serve --model {self._job.out}")

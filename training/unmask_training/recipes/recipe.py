@@ -170,6 +170,15 @@ class VerdictSettings(Strict):
     never_block: tuple[str, ...] = ("self_harm", "profanity")
 
 
+class FinishingSettings(Strict):
+    """A short last stage, in which some sources weigh more."""
+
+    rows: int = Field(ge=1)
+    learning_rate: float = Field(gt=0)
+    weights: dict[str, Annotated[float, Field(ge=0)]] = {}
+    """By source, in place of its own."""
+
+
 class Recipe(Strict):
     name: str | None = None
     """The model's name. The output folder's, if not given."""
@@ -180,7 +189,17 @@ class Recipe(Strict):
     augment: AugmentSettings = AugmentSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
     loop: LoopSettings = LoopSettings()
+    finishing: FinishingSettings | None = None
     verdicts: VerdictSettings = VerdictSettings()
+
+    def finishing_stage(self) -> Self | None:
+        if not (stage := self.finishing):
+            return None
+        weights = ((name, {"weight": weight, "benign_weight": None}) for name, weight in stage.weights.items())
+        sources = self.data.sources | {name: self.data.source(name).model_copy(update=each) for name, each in weights}
+        data = self.data.model_copy(update={"rows_per_epoch": stage.rows, "sources": sources})
+        loop = {"epochs": 1, "learning_rate": stage.learning_rate, "warmup_share": 0.15, "patience_epochs": 0}
+        return self.model_copy(update={"seed": self.seed + 1, "data": data, "loop": self.loop.model_copy(update=loop)})
 
     @model_validator(mode="after")
     def _methods_can_run(self) -> Self:
