@@ -105,6 +105,7 @@ def test_a_plus_that_ends_a_label_is_part_of_it(table):
     [
         ("text,label\nhello,a+b|c", {}, "line 2: a cell joins labels"),
         ("text,a,b\nhello,1,maybe", {"label": "a,b"}, "line 2: the column 'b' must hold"),
+        ("text,a,b\nTotal,2,1", {"label": "a,b"}, "the column 'a' must hold a number from 0 to 1"),
         ("text,a\nhello,1", {"label": "a,b"}, "no column 'b'"),
     ],
 )

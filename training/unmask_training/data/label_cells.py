@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from unmask.errors import InputError
@@ -48,10 +49,10 @@ class LabelCells:
 def _share(cell: Any, column: str) -> float:
     """A tick, or the share of raters who gave one."""
     spelt = "" if cell is None or cell != cell else str(cell).strip().lower()
-    try:
-        return _TICKS[spelt] if spelt in _TICKS else float(spelt.replace(",", "."))
-    except ValueError:
-        raise InputError(f"the column {column!r} must hold a number, yes or no, true or false") from None
+    with suppress(ValueError):
+        if 0 <= (share := _TICKS[spelt] if spelt in _TICKS else float(spelt.replace(",", "."))) <= 1:
+            return share
+    raise InputError(f"the column {column!r} must hold a number from 0 to 1, yes or no, true or false")
 
 
 def _distinct(labels: list[str]) -> tuple[str, ...]:
