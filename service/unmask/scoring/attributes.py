@@ -6,16 +6,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from unmask.scoring.derived_attributes import DERIVED, PRECEDENCE, Scores, swears
 from unmask.scoring.scorer import DECIMALS, WindowScores
 
-PERSPECTIVE_ATTRIBUTES = (*(name for name in DERIVED if name.isupper()), "SPAM")
+_PERSPECTIVE_ATTRIBUTES = (*(name for name in DERIVED if name.isupper()), "SPAM")
 OPENAI_CATEGORIES = (
     *("harassment", "harassment/threatening", "hate", "hate/threatening", "illicit", "illicit/violent", "self-harm"),
     *("self-harm/intent", "self-harm/instructions", "sexual", "sexual/minors", "violence", "violence/graphic"),
 )
-ATTRIBUTES = PERSPECTIVE_ATTRIBUTES + OPENAI_CATEGORIES
+ATTRIBUTES = _PERSPECTIVE_ATTRIBUTES + OPENAI_CATEGORIES
 
-_OPENAI_NAMES = {"drugs": "illicit", "self_harm": "self-harm"} | {
-    each: each for each in ("harassment", "hate", "sexual", "violence")
-}
+_DEFAULT_LABELS = {"illicit": ("drugs",), "self-harm": ("self_harm",)}
+_DEFAULT_LABELS |= {label: (label,) for label in ("harassment", "hate", "sexual", "violence")}
 # What a post that attacks nobody gets for TOXICITY. Swearing stays below any usual threshold.
 _TOXICITY_OF_LEWDNESS, _TOXICITY_OF_SWEARING = 0.7, 0.4
 
@@ -75,7 +74,7 @@ class AttributeScorer:
 
     def labels_of(self, name: str) -> Sequence[str]:
         """The labels that mean this attribute outright."""
-        return self._mapped.get(name) or [label for label, theirs in _OPENAI_NAMES.items() if theirs == name]
+        return self._mapped.get(name) or _DEFAULT_LABELS.get(name, ())
 
     def _one(self, name: str, held: Scores, scores: Scores, swearing: bool) -> float:
         if own := self._mapped.get(name):

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
@@ -26,7 +26,7 @@ from unmask_training.encoder.encoder import load_encoder
 from unmask_training.export.examples import with_examples
 from unmask_training.export.folders import Parts, export_continued, export_embedder, export_labelled
 from unmask_training.loop.checkpoints import checkpoint_folder, checkpoint_path
-from unmask_training.loop.loop import Batches, Loop, Stage, start_accelerator
+from unmask_training.loop.loop import Loop, Stage, start_accelerator
 from unmask_training.loop.sampler import Sampler
 from unmask_training.loop.text_sampler import Example, TextSampler, read_triplets
 from unmask_training.loop.validation import validator
@@ -80,7 +80,8 @@ class _Run:
         dataset = load_dataset(job.paths, recipe, job.options, self._say)
         checkpoint = self._checkpoint(dataset.training)
         parts, reader = self._parts(recipe)
-        sampler = self._sampler(dataset, parts, reader)
+        augmenter = self._augmenter(dataset, parts)
+        sampler = Sampler(dataset, recipe, reader, augmenter)
         objective = DualEncoder(parts.encoder, recipe.objective, dataset.labels.benign_mask)
         validate = validator(objective, dataset, sampler, reader, recipe.objective.temperature)
 
@@ -91,9 +92,9 @@ class _Run:
 
         stages = [Stage(objective, sampler, recipe.loop, recipe.seed, checkpoint, validate)]
         if last := recipe.finishing_stage():
-            last_sampler = self._sampler(dataset, replace(parts, recipe=last), reader)
+            last_sampler = Sampler(dataset, last, reader, augmenter)
             stages.append(Stage(objective, last_sampler, last.loop, last.seed, checkpoint.with_suffix(".finishing.pt")))
-        self._fit_in_stages(stages, export)
+        self._fit(stages, export)
 
     def continue_from(self, base: Moderator) -> None:
         job, folder = self._job, base.folder
@@ -107,8 +108,9 @@ class _Run:
         manifest, prototypes = with_examples(base, new_rows, dataset.labels)
         rehearsal = [reader.read(text).windows[0].ids for text in rehearsal_texts(recipe, dataset, parts.lexicon, self._say)]
         objective = Anchored(parts.encoder, manifest, prototypes, rehearsal, recipe.objective)
-        sampler = self._sampler(dataset, parts, reader)
-        self._fit(objective, sampler, checkpoint, lambda: export_continued(job.out, parts, dataset, manifest, prototypes))
+        sampler = Sampler(dataset, recipe, reader, self._augmenter(dataset, parts))
+        stage = Stage(objective, sampler, recipe.loop, recipe.seed, checkpoint)
+        self._fit([stage], lambda: export_continued(job.out, parts, dataset, manifest, prototypes))
 
     def simcse(self) -> None:
         job, recipe = self._job, self._recipe
@@ -124,7 +126,8 @@ class _Run:
         parts, reader = self._parts(recipe)
         sampler = TextSampler(examples, reader, recipe.loop.batch_rows, recipe.data.rows_per_epoch, recipe.seed)
         objective = SimCse(parts.encoder, recipe.objective)
-        self._fit(objective, sampler, checkpoint, lambda: export_embedder(job.out, parts, len(examples)))
+        stage = Stage(objective, sampler, recipe.loop, recipe.seed, checkpoint)
+        self._fit([stage], lambda: export_embedder(job.out, parts, len(examples)))
 
     def _checkpoint(self, rows: Iterable[object]) -> Path:
         return checkpoint_path(self._job.out, self._recipe, rows, self._accelerator.num_processes, self._job.resume)
@@ -140,15 +143,12 @@ class _Run:
         reader = PostReader(tokenizer, Revealer(tables, lexicon, recipe.text.rewrite), recipe.text)
         return Parts(recipe, encoder, tokenizer, tables, lexicon), reader
 
-    def _sampler(self, dataset: Dataset, parts: Parts, reader: PostReader) -> Sampler:
+    def _augmenter(self, dataset: Dataset, parts: Parts) -> Augmenter:
         # The others then find its translations in the cache.
         with self._accelerator.main_process_first():
-            return Sampler(dataset, parts.recipe, reader, Augmenter(parts.recipe.augment, parts.lexicon, dataset))
+            return Augmenter(parts.recipe.augment, parts.lexicon, dataset)
 
-    def _fit(self, objective: torch.nn.Module, batches: Batches, checkpoint: Path, export: Callable[[], str]) -> None:
-        self._fit_in_stages([Stage(objective, batches, self._recipe.loop, self._recipe.seed, checkpoint)], export)
-
-    def _fit_in_stages(self, stages: Sequence[Stage], export: Callable[[], str]) -> None:
+    def _fit(self, stages: Sequence[Stage], export: Callable[[], str]) -> None:
         accelerator = self._accelerator
         for stage in stages:
             Loop(stage, accelerator).run()

@@ -42,7 +42,7 @@ def with_any_of_its_labels(row: Row, labels: LabelSet) -> Row:
     """For a test, where each of the labels that a row holds is right."""
     if set(labels.side_categories).isdisjoint(row.labels):
         return row
-    others = tuple(name for name in row.labels if name in labels.names or name not in labels.categories)
+    others = tuple(name for name in row.labels if name not in labels.side_categories)
     return replace(row, labels=others or labels.benign[:1], categories=row.categories if others else row.labels)
 
 

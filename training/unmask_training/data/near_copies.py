@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import HashingVectorizer
 
 # Of their pairs of neighbouring words. One word changed among seven leaves this many.
-LEAST_SHARED = 0.6
+_LEAST_SHARED = 0.6
 
 # A word, or one character of a script without spaces, or an emoji.
 _WORD = re.compile(r"[\u3040-\u9fff\U0001f000-\U0001faff]|[^\W_\u3040-\u9fff]+")
@@ -32,5 +32,5 @@ def near_copies(texts: Sequence[str], others: Sequence[str]) -> NDArray[np.bool_
     for start in range(0, len(texts), _ROWS_AT_ONCE):
         shared = (ours[start : start + _ROWS_AT_ONCE] @ by_pair).tocoo()
         either = our_sizes[start + shared.row] + their_sizes[shared.col] - shared.data
-        found[start + shared.row[shared.data >= LEAST_SHARED * either]] = True
+        found[start + shared.row[shared.data >= _LEAST_SHARED * either]] = True
     return found
