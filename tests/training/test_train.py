@@ -96,6 +96,16 @@ def test_a_recipe_gives_one_label_its_own_review_threshold(train):
         train("--epochs", 0, "--set", "verdicts.review.allowed=0.5")
 
 
+def test_a_review_threshold_of_zero_is_reported_as_flagging_everything(train):
+    _, printed = train("--epochs", 0, "--set", "verdicts.review={spam = 0, insult = 0}")
+    assert re.search(r"Review or block \| [\d.]+ \| 1.000 \| 1.0000 ", printed)
+
+
+def test_an_early_layer_that_the_encoder_lacks_is_refused(train):
+    with pytest.raises(UnmaskError, match=r"objective\.early_layers must be numbers from 1 to 2"):
+        train("--set", "objective.early_layers=[3]")
+
+
 def test_a_finishing_stage_draws_its_own_mix(run, tiny_flags, write, tmp_path):
     rare = write("rare.csv", "text,label\n" + "".join(f"the garden {number},spam\n" for number in range(20)))
     finishing = "finishing={rows = 640, learning_rate = 3e-3, weights = {rare = 5}}"

@@ -26,7 +26,8 @@ def validation_figures(manifest: Manifest, held_out: HeldOut, served: Served) ->
     harmful_labels = manifest.harmful_labels
     likeliest = probabilities[:, [manifest.labels.index(label) for label in harmful_labels]].argmax(axis=1)
     for title, action in (("Review or block", "review"), ("Block", "block")):
-        thresholds = np.array([getattr(manifest.thresholds[label], action) or np.inf for label in harmful_labels])
+        # "Never" becomes NaN, which no score reaches.
+        thresholds = np.array([getattr(manifest.thresholds[label], action) for label in harmful_labels], float)
         margins = held_out.harm(served.scores - thresholds[likeliest])
         lines.append(f"| {title} | {margins.precision(0):.3f} | {margins.recall(0):.3f} | {margins.false_positive_rate(0):.4f} |")
     if by_category := average_precisions(held_out.dataset.labels.categories, served.categories, held_out.category_targets):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from unmask.errors import InputError
 from unmask_training.encoder.encoder import Encoder
 from unmask_training.objectives.cutoff import cutoff_mask, disagreement
 from unmask_training.objectives.infonce import log_mass_by_label, logits_of, pair_loss_by_row, supervised_infonce
@@ -30,6 +31,8 @@ class Batch(NamedTuple):
 class DualEncoder(torch.nn.Module):
     def __init__(self, encoder: Encoder, settings: ObjectiveSettings, benign_mask: NDArray[np.bool_]) -> None:
         super().__init__()
+        if max(settings.early_layers, default=0) > (depth := len(encoder.transformer.encoder.layer)):
+            raise InputError(f"objective.early_layers must be numbers from 1 to {depth}, the encoder's layers")
         self.unsupervised = encoder
         self.supervised = copy.deepcopy(encoder)
         if settings.keys == "per_label":
