@@ -184,7 +184,7 @@ def test_urging_it_on_another_is_harassment(verdict, post):
     assert verdict(post).label == "harassment"
 
 
-@pytest.mark.parametrize(("harm", "stop"), [("kill yourself", "."), ("you are an idiot", "")])
+@pytest.mark.parametrize(("harm", "stop"), [("kill yourself", "."), ("kill yourself", ""), ("you are an idiot", "")])
 def test_harm_among_harmless_sentences_is_found_and_pointed_at(moderator, harm, stop):
     post = f"It would help to have the figures a day earlier{stop} {harm}{stop} Autumn came late this year{stop}"
     (found,) = moderator.classify([post], explain=True)
