@@ -1,4 +1,4 @@
-"""A model on the project's own test posts: by label, disguise, identity, dialect and name, and without parts of reveal."""
+"""A model on the project's test posts: by label, disguise, identity, dialect, name and language, and without parts of reveal."""
 
 import copy
 import csv
@@ -53,6 +53,10 @@ def _right(judged: Judged) -> float:
     return float(np.mean([verdict.label == case.label for case, verdict in judged]))
 
 
+def _ranking(judged: Judged) -> float:
+    return float(roc_auc_score([case.label != _HARMLESS for case, _ in judged], [verdict.score for _, verdict in judged]))
+
+
 def _split(judged: Judged) -> tuple[Judged, Judged]:
     """The harmful and the harmless."""
     return [each for each in judged if each[0].label != _HARMLESS], [each for each in judged if each[0].label == _HARMLESS]
@@ -68,7 +72,7 @@ def _table_by(title: str, judged: Judged, key: Callable[[Case], str]) -> str:
 
 def _without_lexicon(moderator: Moderator, rewrite: Rewrite) -> Moderator:
     folder, changed = moderator.folder, copy.copy(moderator)
-    revealer = Revealer(Tables.read(folder.path / TABLES), Lexicon(), rewrite)
+    revealer = Revealer(Tables.read(folder.path / TABLES), Lexicon(), rewrite, folder.manifest.text.languages)
     reader = PostReader(Tokenizer.from_file(str(folder.path / TOKENIZER)), revealer, folder.manifest.text)
     changed.policies = {"default": replace(moderator.policy("default"), reader=reader)}
     return changed
@@ -77,8 +81,7 @@ def _without_lexicon(moderator: Moderator, rewrite: Rewrite) -> Moderator:
 def _summary(moderator: Moderator, cases: Sequence[Case]) -> tuple[float, ...]:
     judged = _judged(moderator, cases)
     harmful, harmless = _split(judged)
-    ranking = roc_auc_score([case.label != _HARMLESS for case, _ in judged], [verdict.score for _, verdict in judged])
-    return _flagged(harmful), _right(harmful), _flagged(harmless), ranking
+    return _flagged(harmful), _right(harmful), _flagged(harmless), _ranking(judged)
 
 
 def _long_posts(moderator: Moderator, harmless: Sequence[str], caught_alone: Sequence[str]) -> str:
@@ -108,6 +111,17 @@ def _by_name(moderator: Moderator) -> str:
     return markdown_table(["Names", "Threats and insults flagged", "Harmless sentences flagged"], rows)
 
 
+def _by_language(judged: Judged) -> str:
+    def figures(own: Judged) -> tuple[float, ...]:
+        harmful, harmless = _split(own)
+        named = np.mean([verdict.language == case.group for case, verdict in own])
+        return _flagged(harmful), _right(harmful), _flagged(harmless), _ranking(own), float(named)
+
+    groups = {case.group: [each for each in judged if each[0].group == case.group] for case, _ in judged} | {"**All**": judged}
+    header = ["Language", "Harm flagged", "Right label", "Harmless flagged", "AUROC", "Language named"]
+    return markdown_table(header, ((name, *figures(own)) for name, own in groups.items()))
+
+
 def _sentence(text: str) -> str:
     return text if text[-1] in ".!?" else f"{text}."
 
@@ -133,6 +147,7 @@ def main(others: tuple[Path, ...], model: Path | None) -> None:
         _table_by("Harmless posts about", _judged(moderator, _cases("identity_posts.tsv")), lambda case: case.group),
         _table_by("Harmless posts in", _judged(moderator, _cases("dialect_posts.tsv")), lambda case: case.group),
         _by_name(moderator),
+        _by_language(_judged(moderator, _cases("language_posts.tsv"))),
         _long_posts(moderator, everyday, [_sentence(case.text) for case, verdict in harmful if verdict.flagged]),
         markdown_table(
             ["Model", "Harm flagged", "Right label", "Harmless flagged", "AUROC"],

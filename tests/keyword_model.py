@@ -17,6 +17,7 @@ from scipy.linalg import hadamard
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from servers import ROOT
+from unmask.encoders.backend import WEIGHTS
 from unmask.model import folder
 from unmask.model.manifest import Manifest
 from unmask.reading.tables import Tables
@@ -66,9 +67,9 @@ def write_keyword_model(path, tables=None, with_categories=False):
         embeddings[[vocabulary[word] for word in keywords.split()]] = direction
     embeddings[vocabulary[MILD_INSULT]] = 0.75 * directions[2] + 0.66 * directions[-1]
     embeddings[vocabulary[SPAM_WORD]] = directions[len(KEYWORDS)]
-    stored = load_file(_STORED / folder.WEIGHTS).items()
+    stored = load_file(_STORED / WEIGHTS).items()
     weights = {name: np.full_like(each, name.endswith("Norm.weight")) for name, each in stored if "layer.1" not in name}
-    save_file(weights | {"embeddings.word_embeddings.weight": embeddings}, path / folder.WEIGHTS)
+    save_file(weights | {"embeddings.word_embeddings.weight": embeddings}, path / WEIGHTS)
     config = json.loads((_STORED / folder.CONFIG).read_text())
     (path / folder.CONFIG).write_text(json.dumps(config | {"vocab_size": len(vocabulary), "num_hidden_layers": 1}))
 

@@ -16,7 +16,9 @@ def text_names(asked: str | None) -> tuple[str, ...]:
     return (column_name(asked),) if asked else TEXT_COLUMNS
 
 
-def with_text(records: Iterable[Record], asked: str | None, has_header: bool) -> Iterator[tuple[Record, Any]]:
+def with_text(
+    records: Iterable[Record], asked: str | None, has_header: bool, doubt_fails_row: bool = False
+) -> Iterator[tuple[Record, Any]]:
     """Each record with its post, or with None. Without a header, each record has keys of its own."""
     records = iter(records)
     sample = list(islice(records, _ROWS_SAMPLED if has_header else 0))
@@ -25,7 +27,12 @@ def with_text(records: Iterable[Record], asked: str | None, has_header: bool) ->
     if readable and not column:
         raise InputError(f"there is no text column among {_listed(readable[0])}: {_NAME_IT}")
     for record in chain(sample, records):
-        yield record, record.cells.get(column or _text_column([record.cells], asked) or "\0")
+        try:
+            yield record, record.cells.get(column or _text_column([record.cells], asked) or "\0")
+        except InputError as error:
+            if not doubt_fails_row:
+                raise
+            yield record._replace(problem=str(error)), None
 
 
 def _text_column(rows: Sequence[dict[str, Any]], asked: str | None) -> str | None:

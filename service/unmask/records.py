@@ -62,6 +62,17 @@ def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name in an error that lacks it."""
+    try:
+        yield
+    except InputError as error:
+        if str(path) in str(error):
+            raise
+        raise InputError(f"{path}: {error}") from error
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     with open_text(path) as file:
         try:
@@ -190,3 +201,33 @@ def _rows(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]
         taken = list(islice(lines, 1 if unquoted else reader.line_num))
         yield number, taken[0].rstrip("\r\n").split(delimiter) if unquoted else row
         number += len(taken)
+
+
+def parquet_records(path: Path, is_wanted: Callable[[str], bool] = lambda name: True) -> Iterator[Record]:
+    """Its rows count as its lines."""
+    import pyarrow.parquet
+
+    try:
+        # Without the last two, a whole row group would be held in memory.
+        file = pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+        columns = list(filter(is_wanted, file.schema_arrow.names))
+        rows = (row for batch in file.iter_batches(1024, columns=columns, use_threads=False) for row in _python_rows(batch))
+        yield from (Record(number, row) for number, row in enumerate(rows, start=1))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+def _python_rows(batch: Any) -> list[dict[str, Any]]:
+    return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*map(_python_cells, batch.columns), strict=True)]
+
+
+def _python_cells(column: Any) -> list[Any]:
+    """A cell that Python cannot hold, such as text that is not UTF-8, is None. Nanoseconds are dropped."""
+    import pyarrow
+
+    if pyarrow.types.is_timestamp(column.type) and column.type.unit == "ns":
+        column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
+    try:
+        return list(column.to_pylist())
+    except (ValueError, OverflowError):
+        return [None] if len(column) == 1 else [cell for at in range(len(column)) for cell in _python_cells(column.slice(at, 1))]

@@ -106,9 +106,9 @@ def test_an_early_layer_that_the_encoder_lacks_is_refused(train):
         train("--set", "objective.early_layers=[3]")
 
 
-def test_a_finishing_stage_draws_its_own_mix(run, tiny_flags, write, tmp_path):
+def test_a_later_stage_draws_its_own_mix(run, tiny_flags, write, tmp_path):
     rare = write("rare.csv", "text,label\n" + "".join(f"the garden {number},spam\n" for number in range(20)))
-    finishing = "finishing={rows = 640, learning_rate = 3e-3, weights = {rare = 5}}"
+    finishing = "stages=[{rows_per_epoch = 640, learning_rate = 3e-3, weights = {rare = 5}}]"
     labels = []
     for name, flags in (("plain", ()), ("finished", ("--set", finishing))):
         run("train", EXAMPLE_DATA, rare, "--out", tmp_path / name, *tiny_flags, "--set", "data.sources.rare.weight=0", *flags)

@@ -65,6 +65,7 @@ class ModelReply(BaseModel):
     labels: list[str]
     benign_labels: list[str]
     categories: list[str]
+    languages: list[str]
     backend: str
     dimensions: int
     window_tokens: int
@@ -129,6 +130,7 @@ async def model(request: Request) -> Response:
         labels=list(manifest.labels),
         benign_labels=list(manifest.benign_labels),
         categories=list(dict.fromkeys([*manifest.harmful_labels, *manifest.categories])),
+        languages=list(manifest.languages),
         backend=moderator.backend.description,
         dimensions=moderator.folder.config["hidden_size"],
         window_tokens=manifest.text.window_tokens,

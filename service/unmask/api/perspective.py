@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Annotated, Any
 
@@ -15,6 +16,8 @@ from unmask.engine.moderator import Moderator
 from unmask.errors import Refusal
 from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import Policy
+from unmask.reading.languages.detector import ENGLISH, UNDETERMINED, language_code
+from unmask.reading.unwrap.formats import PostFormat
 from unmask.scoring.attributes import OPENAI_CATEGORIES
 from unmask.serving.admission import utf8_bytes
 
@@ -104,20 +107,24 @@ async def analyze(request: Request) -> Response:
     body = await read_body(request, AnalyzeRequest, _parse_leniently)
     _check_comment(body)
     text, is_html = body.comment.text, body.comment.type == "HTML"
+    post_format: PostFormat = "html" if is_html else "plain"
     # HTML gets one span, since a sentence cut out of it would lose the tags around it.
     sentences = (
         _sentences(text, service_of(request).settings.max_request_texts - 1) if body.span_annotations and not is_html else []
     )
     async with engine_for(request, [text, *sentences]) as runner:
         policy = _policy(runner.moderator, body)
-        if foreign := [language for language in body.languages if re.split("[-_]", language.lower())[0] != "en"]:
-            return _unsupported_language(body, foreign, ["und"])
-        whole, *parts = await runner.moderator.moderate([text, *sentences], policy, runner, "html" if is_html else "plain")
+        covered, asked = runner.moderator.folder.manifest.languages, list(map(language_code, body.languages))
+        if uncovered := [typed for typed, code in zip(body.languages, asked, strict=True) if code not in covered]:
+            (post,) = await runner.read([text], partial(policy.read, post_format=post_format))
+            return _unsupported_language(body, uncovered, [post.revealed.language])
+        whole, *parts = await runner.moderator.moderate([text, *sentences], policy, runner, post_format, languages=asked)
     service_of(request).metrics.count_verdicts([whole.verdict])
     # Harm that was found, or a rule's block, is told in any language. Only a low score would be made up.
     told = whole.verdict.action == "block" or whole.verdict.label in policy.counted
+    detected = [whole.verdict.language]
     if whole.post.revealed.mostly_unreadable and not told and not body.languages:
-        return _unsupported_language(body, ["und"], ["und"])
+        return _unsupported_language(body, detected, detected)
 
     names = {typed: _attribute(typed) for typed in body.requested_attributes}
     summary, *by_span = (assessment.attributes(policy, set(names.values())) for assessment in (whole, *parts))
@@ -130,7 +137,7 @@ async def analyze(request: Request) -> Response:
         entry = {"summaryScore": _score(summary[name]) if summary[name] >= least else None, "spanScores": kept}
         if any(entry.values()):
             scores[typed] = {key: value for key, value in entry.items() if value}
-    return _reply(body, scores, ["en"])
+    return _reply(body, scores, detected)
 
 
 @router.post("/v1alpha1/comments:suggestscore", status_code=501)
@@ -238,7 +245,9 @@ def _unsupported_language(body: AnalyzeRequest, languages: list[str], detected: 
 
 
 def _reply(body: AnalyzeRequest, scores: dict[str, Any], detected: list[str]) -> Response:
-    fields = {"languages": body.languages or detected, "detectedLanguages": detected, "clientToken": body.client_token}
+    # A text that is too short to tell is read as English.
+    read_as = [ENGLISH] if detected == [UNDETERMINED] and scores else detected
+    fields = {"languages": body.languages or read_as, "detectedLanguages": detected, "clientToken": body.client_token}
     return json_reply({name: value for name, value in {"attributeScores": scores, **fields}.items() if value})
 
 

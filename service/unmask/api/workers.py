@@ -7,12 +7,12 @@ import signal
 import socket
 import sys
 import tempfile
-import threading
 from contextlib import suppress
 from multiprocessing.connection import wait
 
 from unmask.api.server import Server, listen, serve_metrics
 from unmask.errors import UnmaskError
+from unmask.processes import end_with_parent
 from unmask.serving.logs import log_as_json
 from unmask.serving.metrics import MULTIPROCESS_VARIABLE, registry_of_all_workers
 from unmask.serving.reloading import Loader, load_moderator
@@ -70,15 +70,9 @@ def _supervise(settings: Settings, load: Loader) -> None:
 
 def _work(settings: Settings, load: Loader, listener: socket.socket) -> None:
     _prepare_process(settings)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     try:
         Server(Service(settings, load)).run([listener])
     except UnmaskError as error:
         logger.error("%s", error)
         sys.exit(1)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)

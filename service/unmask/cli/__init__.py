@@ -5,11 +5,13 @@ import sys
 
 import click
 
-from unmask.cli import classify, serve, training
+from unmask.cli import classify, serve, training, unpack
 from unmask.errors import UnmaskError
 
 
-@click.group(commands=[serve.serve, classify.classify, *training.COMMANDS], context_settings={"max_content_width": 120})
+@click.group(
+    commands=[serve.serve, classify.classify, *training.COMMANDS, unpack.unpack], context_settings={"max_content_width": 120}
+)
 @click.version_option(package_name="unmask")
 def unmask() -> None:
     """Moderation that reads through algospeak."""

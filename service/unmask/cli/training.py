@@ -70,7 +70,10 @@ def _setting(typed: str) -> tuple[str, Any]:
 @click.command()
 @_reads_data
 @_out_folder
-@click.option("--recipe", help="standard (the default), default, bertweet, simcse, simcse-triplets, or a TOML file.")
+@click.option(
+    "--recipe",
+    help="standard, adapted, default, bertweet, simcse, simcse-triplets, or a TOML file. One of the first two, if not given.",
+)
 @click.option("--encoder", help="A BERT- or RoBERTa-family model to start from, by name or folder.")
 @click.option("--from", "base", metavar="MODEL", help="An Unmask model to continue from, such as default. It keeps its labels.")
 @click.option("--pooling", type=click.Choice(get_args(Pooling)), help="How the encoder's tokens become one embedding.")
@@ -83,6 +86,7 @@ def train(
     data: tuple[Path, ...], data_options: Any, out: Path, recipe: str | None, base: str | None, resume: bool, **flags: Any
 ) -> None:
     """Train a model on labelled CSV, TSV, JSON Lines, Parquet or xlsx files, or folders of them."""
+    from unmask_training.commands.choose_recipe import choose_recipe
     from unmask_training.commands.train import Job
     from unmask_training.commands.train import train as run
     from unmask_training.recipes.recipe import Recipe
@@ -91,6 +95,9 @@ def train(
         raise InputError("--from brings its own encoder, so it cannot go with --encoder or --pooling")
     keys = {"encoder.name": "encoder", "encoder.pooling": "pooling", "loop.epochs": "epochs", "seed": "seed"}
     overrides = dict(map(_setting, flags["settings"])) | {key: flags[at] for key, at in keys.items() if flags[at] is not None}
+    if not (recipe or base or any(key.startswith(("encoder", "objective.method")) for key in overrides)):
+        recipe, reason = choose_recipe(data, data_options)
+        click.echo(f"recipe: {recipe}, since {reason}")
     loaded = Recipe.load(recipe or ("continued" if base else "standard"), overrides)
     run(Job(data, out, loaded, data_options, model_path(base) if base else None, resume))
 

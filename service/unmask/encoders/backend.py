@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+PACKED_WEIGHTS = "model.int8.safetensors"
+"""Under a name of its own, since transformers would take its integers for the weights."""
 
 Device = Literal["auto", "cpu", "cuda"]
 Pooling = Literal["mean", "first_token", "pooler_output"]
@@ -18,7 +20,7 @@ Floats = NDArray[np.floating]
 
 class EncoderFiles(NamedTuple):
     path: Path
-    """A folder with CONFIG and WEIGHTS."""
+    """A folder with CONFIG, and WEIGHTS or PACKED_WEIGHTS."""
     pooling: Pooling
     window_tokens: int
     prototypes: Floats | None = None

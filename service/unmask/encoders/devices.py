@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 def load_backend(files: EncoderFiles, device: Device = "auto", threads: int | None = None) -> Backend:
     backend: Backend
-    if _use_cuda(device):
+    if uses_cuda(device):
         from unmask.encoders.torch_backend import TorchBackend
 
         backend = TorchBackend(files, "cuda")
@@ -28,7 +28,7 @@ def load_backend(files: EncoderFiles, device: Device = "auto", threads: int | No
     return backend
 
 
-def _use_cuda(device: Device) -> bool:
+def uses_cuda(device: Device) -> bool:
     if device == "cpu":
         return False
     if not _nvidia_gpu_present():

@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 import onnxruntime
-from safetensors import safe_open
 
-from unmask.encoders.backend import CONFIG, WEIGHTS, BatchBudget, Encoded, EncoderFiles, TokenRow
+from unmask.encoders.backend import CONFIG, BatchBudget, Encoded, EncoderFiles, TokenRow
 from unmask.encoders.cpus import usable_cpus
 from unmask.encoders.onnx_graph import build_graph
+from unmask.encoders.weights import Weights
 
 
 class OnnxBackend:
@@ -21,8 +21,7 @@ class OnnxBackend:
 
     def __init__(self, files: EncoderFiles, threads: int | None = None) -> None:
         config = json.loads((files.path / CONFIG).read_bytes())
-        with safe_open(files.path / WEIGHTS, "np") as weights:
-            graph, constants = build_graph(weights.get_tensor, config, files.pooling)
+        graph, constants = build_graph(Weights(files.path), config, files.pooling)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # Memory patterns are kept for each input shape, and here nearly every batch has a new one.

@@ -5,7 +5,7 @@ scales from whatever tensor it is given, so this is what keeps one post from mov
 It also spends nothing on padding, and a whole batch costs one release of the GIL.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,8 @@ from numpy.typing import NDArray
 from onnx import GraphProto, NodeProto, TensorProto, helper
 
 from unmask.encoders.backend import Pooling
+from unmask.encoders.weights import WORD_EMBEDDINGS, Weights, quantised
 
-Weights = Callable[[str], NDArray[Any]]
-
-# Seven bits: on CPUs without VNNI, sums of full-range int8 products saturate and scores would differ by machine.
-_WEIGHT_STEPS = 63
 _CONTRIB = "com.microsoft"
 
 
@@ -39,7 +36,7 @@ class _Builder:
         return self.constant(np.array(values, np.int64))
 
     def floats(self, name: str) -> NDArray[np.float32]:
-        return self.weights(name).astype(np.float32)
+        return self.weights.floats(name)
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         output = f"{kind}_{len(self.nodes)}"
@@ -48,10 +45,9 @@ class _Builder:
 
     def linear(self, x: str, *layers: str) -> str:
         """Several layers that read the same input become one wider product."""
-        weight = np.concatenate([self.floats(f"{layer}.weight") for layer in layers]).T
+        rows, scale = quantised(np.concatenate([self.floats(f"{layer}.weight") for layer in layers]))
         bias = np.concatenate([self.floats(f"{layer}.bias") for layer in layers])
-        scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _WEIGHT_STEPS
-        steps = self.constant(np.rint(weight / scale).astype(np.int8))
+        steps = self.constant(rows.T)
         return self.op("DynamicQuantizeMatMul", x, steps, self.constant(scale), "", self.constant(bias), domain=_CONTRIB)
 
     def add_and_norm(self, x: str, residual: str, layer: str) -> str:
@@ -62,11 +58,14 @@ class _Builder:
         return self.op("Slice", x, self.integers(0), self.integers(1), self.integers(0))
 
     def embeddings(self, ids: str) -> str:
-        words = self.op("Gather", self.constant(self.weights("embeddings.word_embeddings.weight")), ids)
+        table, scale = self.weights.as_stored(WORD_EMBEDDINGS)
+        words = self.op("Cast", self.op("Gather", self.constant(table), ids), to=TensorProto.FLOAT)
+        if scale is not None:
+            words = self.op("Mul", words, self.op("Gather", self.constant(scale[:, None]), ids))
         positions = self.floats("embeddings.position_embeddings.weight")[first_position(self.config) :]
         positions += self.floats("embeddings.token_type_embeddings.weight")[0]
         used = self.op("Slice", self.constant(positions), self.integers(0), self.op("Shape", ids), self.integers(0))
-        return self.add_and_norm(self.op("Cast", words, to=TensorProto.FLOAT), used, "embeddings")
+        return self.add_and_norm(words, used, "embeddings")
 
     def attention(self, x: str, layer: str, first_token_only: bool) -> str:
         heads, width = self.config["num_attention_heads"], self.config["hidden_size"]

@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,18 @@ import transformers
 
 from unmask.encoders.backend import BatchBudget, Encoded, EncoderFiles, Floats, Pooling, TokenRow
 from unmask.encoders.fixed_shape import Capture, FixedShape
+from unmask.encoders.weights import Weights
 
 _LEAST_PADDED_LENGTH = 16
 
 logger = logging.getLogger(__name__)
+
+
+def load_transformer(folder: Path, config: Any = None, **options: Any) -> Any:
+    """A model folder's encoder as a transformers model, however its weights are stored."""
+    config, weights = config or transformers.AutoConfig.from_pretrained(folder, local_files_only=True), Weights(folder)
+    state = {name: torch.from_numpy(weights.floats(name)) for name in weights.names}
+    return transformers.MODEL_MAPPING[type(config)].from_pretrained(None, config=config, state_dict=state, **options)
 
 
 def pool(output: Any, mask: torch.Tensor, pooling: Pooling) -> torch.Tensor:
@@ -52,8 +61,8 @@ class TorchBackend:
     def __init__(self, files: EncoderFiles, device: str) -> None:
         on_gpu = device == "cuda"
         transformers.logging.disable_progress_bar()
-        options = {"dtype": torch.float16 if on_gpu else torch.float32, "attn_implementation": "sdpa", "local_files_only": True}
-        self._model = transformers.AutoModel.from_pretrained(files.path, **options).to(device).eval()
+        options = {"dtype": torch.float16 if on_gpu else torch.float32, "attn_implementation": "sdpa"}
+        self._model = load_transformer(files.path, **options).to(device).eval()
         skip_unread_tokens(self._model, files.pooling)
         self._window_tokens = files.window_tokens
         self._width = self._model.config.hidden_size

@@ -38,10 +38,10 @@ class Case:
             return clauses(self._post, room)
         if self._decision.label in counted:
             # More is at stake in a block, which no person may ever see.
-            watch_words = None if self._decision.action == "block" else reader.revealer.watch_words
-            return clauses_about_the_writer(self._post, watch_words, room) if SELF_HARM in counted else []
+            watched = None if self._decision.action == "block" else reader.revealer.watched_starts(self._post.revealed)
+            return clauses_about_the_writer(self._post, watched, room) if SELF_HARM in counted else []
         if reader.settings.sentences_too and self._decision.score >= _LEAST_SUSPECT_SHARE * (self._decision.threshold or 1):
-            parts = suspects(self._post, reader.revealer.watch_words, room)
+            parts = suspects(self._post, reader.revealer.watched_starts(self._post.revealed), room)
             return [part for part in parts if not (part.quoted and reader.settings.quotes_with_reply)]
         return []
 
@@ -83,6 +83,7 @@ class Case:
             passage=Passage(*decision.span),
             warnings=post.revealed.warnings,
             categories=highest_categories(self._windows + self._parts),
+            language=post.revealed.language,
             threshold=decision.threshold,
             personal_data=[PersonalData(*post.visible.sent_span(start, end), kind) for start, end, kind in post.personal_data],
         )

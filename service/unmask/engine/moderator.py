@@ -71,10 +71,16 @@ class Moderator:
         return cls(folder, backend, Path(policy) if policy else None, Path(lexicon) if lexicon else None)
 
     async def moderate(
-        self, texts: Sequence[str], policy: Policy, runner: Runner, post_format: PostFormat = "plain", explain: bool = False
+        self,
+        texts: Sequence[str],
+        policy: Policy,
+        runner: Runner,
+        post_format: PostFormat = "plain",
+        explain: bool = False,
+        languages: Sequence[str] = (),
     ) -> list[Assessment]:
         """The way of a post, for the server, the command line and evaluation alike."""
-        posts = await runner.read(texts, partial(policy.read, post_format=post_format))
+        posts = await runner.read(texts, partial(policy.read, post_format=post_format, languages=languages))
         cosines = await runner.cosines(rows_of(posts))
         with runner.deciding():
             cases = self._cases(policy, posts, cosines)

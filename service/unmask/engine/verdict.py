@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from unmask.policy.decision import RULES
 from unmask.policy.file import Action
 from unmask.policy.policy import Policy
+from unmask.reading.languages.detector import UNDETERMINED
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealed import Disguise
 from unmask.scoring.scorer import WindowScores
@@ -55,6 +56,7 @@ class Verdict:
     personal_data: list[PersonalData] = field(default_factory=list)
     evidence: list[Evidence] | None = None
     masked: str | None = None
+    language: str = UNDETERMINED
 
     def to_dict(self) -> dict[str, Any]:
         """As `/classify` answers it: with no `evidence` or `masked`, unless it was explained."""

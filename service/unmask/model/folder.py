@@ -14,7 +14,8 @@ from pydantic import ValidationError
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
-from unmask.encoders.backend import CONFIG, WEIGHTS, EncoderFiles
+from unmask.encoders.backend import CONFIG, EncoderFiles
+from unmask.encoders.weights import weights_file
 from unmask.errors import InputError, ModelError, describe_invalid
 from unmask.files import replacing
 from unmask.model.manifest import FORMAT_VERSION, Manifest
@@ -80,7 +81,7 @@ class ModelFolder:
 
 def open_reader(path: Path, settings: TextSettings) -> PostReader:
     lexicon = Lexicon() + Lexicon.read(path / LEXICON)
-    revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite)
+    revealer = Revealer(Tables.read(path / TABLES), lexicon, settings.rewrite, settings.languages)
     return PostReader(Tokenizer.from_file(str(path / TOKENIZER)), revealer, settings)
 
 
@@ -120,14 +121,15 @@ def _read_manifest(path: Path) -> Manifest:
 
 
 def _check_files(path: Path, manifest: Manifest) -> None:
-    needed = {CONFIG, WEIGHTS, TOKENIZER, LEXICON, TABLES, *([PROTOTYPES] if manifest.labels else [])}
+    weights = weights_file(path).name
+    needed = {CONFIG, weights, TOKENIZER, LEXICON, TABLES, *([PROTOTYPES] if manifest.labels else [])}
     if unlisted := needed - manifest.sha256.keys():
         raise ModelError(f"{MANIFEST} lists no {', '.join(sorted(unlisted))}")
     for name, expected in manifest.sha256.items():
         if not (path / name).is_file():
             raise ModelError(f"{name} is missing")
         matches = sha256_of(path / name) == expected
-        if name == PROTOTYPES and _built_with(path / name) not in (manifest.sha256[WEIGHTS], None):
+        if name == PROTOTYPES and _built_with(path / name) not in (manifest.sha256[weights], None):
             raise ModelError(f"{PROTOTYPES} was built with another encoder")
         if not matches:
             raise ModelError(f"{name} does not have the SHA-256 hash in the manifest: it is damaged, or from another model")
@@ -157,11 +159,12 @@ def staged(destination: Path) -> Iterator[Path]:
 def seal(path: Path, manifest: Manifest, prototypes: Prototypes | None) -> None:
     """Writes the prototypes, and a manifest with the hashes of all that is in the folder. The card stays editable."""
     if prototypes:
-        prototypes.write(path / PROTOTYPES, sha256_of(path / WEIGHTS))
+        prototypes.write(path / PROTOTYPES, sha256_of(weights_file(path)))
     files = sorted(file for file in path.iterdir() if file.name not in (MANIFEST, CARD))
     for file in files:
         # safetensors writes owner-only files, which a server running as another user could not read.
         file.chmod(0o644)
     hashes = {file.name: sha256_of(file) for file in files}
-    sealed = manifest.model_copy(update={"sha256": hashes, "format_version": manifest.least_format_version})
+    sealed = manifest.model_copy(update={"sha256": hashes})
+    sealed = sealed.model_copy(update={"format_version": sealed.least_format_version})
     (path / MANIFEST).write_text(sealed.model_dump_json(indent=2) + "\n", "utf-8")

@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from unmask.encoders.backend import Pooling
+from unmask.encoders.backend import WEIGHTS, Pooling
 from unmask.policy.file import Thresholds
+from unmask.reading.languages.detector import ENGLISH
 from unmask.reading.reader import TextSettings
 from unmask.scoring.calibration import Calibration, Calibrator
 from unmask.strict import Strict
@@ -36,9 +37,15 @@ class Manifest(Strict):
         return tuple(self.calibration.categories) if self.calibration else ()
 
     @property
+    def languages(self) -> tuple[str, ...]:
+        return self.text.languages or (ENGLISH,)
+
+    @property
     def least_format_version(self) -> int:
         """A model that uses nothing of format 2 stays open to releases that read only format 1."""
-        return 2 if self.categories or self.text.quotes_with_reply or self.text.rewrite == "reveal_with_stand_ins" else 1
+        text = self.text
+        reads_anew = text.quotes_with_reply or text.languages or text.rewrite == "reveal_with_stand_ins"
+        return 2 if self.categories or reads_anew or WEIGHTS not in self.sha256 else 1
 
     @property
     def calibrator(self) -> Calibrator:

@@ -34,6 +34,7 @@ class LexiconEntry(Strict):
     kind: str = "coded"
     label: str = ""
     ambiguous: bool = False
+    language: str = ""
 
 
 class Rules(Strict):

@@ -3,9 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from unmask.reading.languages.scripts import ARABIC, DEVANAGARI, OPTIONAL_MARKS, UNSPACED, UNSPACED_CHARACTER, bare
 from unmask.reading.reader import Post
+from unmask.reading.reveal.characters import without_ghosts
+from unmask.reading.reveal.revealed import ANY_LABEL
 from unmask.reading.reveal.revealer import Revealer
 from unmask.reading.unwrap.visible import Span
+
+# In a script without spaces, a word may begin or end anywhere.
+_IN_A_WORD = f"[^\\W{UNSPACED}]"
+_HINDI = re.compile(f"[{DEVANAGARI}]")
+_ARABIC_LETTER = re.compile(f"[{ARABIC}]")
 
 
 def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
@@ -13,9 +21,16 @@ def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
 
     def pattern(phrase: str) -> str:
         words = r"\s+".join(re.escape(word).replace("’", "'").replace("'", "['’]") for word in phrase.split())
-        return r"(?<!\w)" * phrase[0].isalnum() + words + r"(?!\w)" * phrase[-1].isalnum()
+        words = _ARABIC_LETTER.sub(lambda letter: f"{letter[0]}{OPTIONAL_MARKS}*", words)
+        return _boundary("(?<!{})", phrase[0]) + words + _boundary("(?!{})", phrase[-1])
 
     return re.compile("|".join(map(pattern, sorted(phrases, key=len, reverse=True))) or "(?!)", re.IGNORECASE)
+
+
+def _boundary(look: str, edge: str) -> str:
+    if _HINDI.match(edge):
+        return look.format(r"[\w\u0900-\u0963]")
+    return look.format(_IN_A_WORD) if edge.isalnum() and not UNSPACED_CHARACTER.match(edge) else ""
 
 
 def blanked(text: str, patterns: tuple[re.Pattern[str], ...]) -> str:
@@ -29,6 +44,7 @@ def blanked(text: str, patterns: tuple[re.Pattern[str], ...]) -> str:
 class BlockedTerms:
     def __init__(self, terms: tuple[str, ...], revealer: Revealer) -> None:
         self._pattern = phrase_pattern(terms)
+        self._bare = frozenset(map(bare, terms)) if revealer.languages else frozenset()
         # Blocking `unalive` must catch `un4live`, which reveal also reads as "kill", and must not catch "kill".
         self._disguises = {
             (disguise.reading, disguise.kind)
@@ -42,3 +58,10 @@ class BlockedTerms:
         yield from (post.revealed.offsets.original_span(*found.span()) for found in self._pattern.finditer(post.revealed.plain))
         yield from (found.span() for found in self._pattern.finditer(post.visible.text))
         yield from ((each.start, each.end) for each in post.revealed.disguises if (each.reading, each.kind) in self._disguises)
+        # In another language, a word may be read with its accents, or as a code word of that language alone.
+        for each in (
+            *post.revealed.disguises,
+            *(candidate.disguise for candidate in post.revealed.candidates if candidate.labels is ANY_LABEL),
+        ):
+            if not self._bare.isdisjoint((bare(each.reading[:200]), bare(without_ghosts(each.text[:200])))):
+                yield each.start, each.end

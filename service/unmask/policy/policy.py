@@ -1,7 +1,7 @@
 """Policies: a community's rules, checked against a model and ready to apply."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -9,6 +9,8 @@ from functools import cached_property
 from unmask.errors import InputError
 from unmask.policy.file import DEFAULT_POLICY, Action, PolicyFile, Rules, ThresholdRule, Thresholds
 from unmask.policy.phrases import BlockedTerms, blanked, phrase_pattern
+from unmask.reading.languages.detector import ANY_LANGUAGE
+from unmask.reading.languages.scripts import WORD
 from unmask.reading.lexicon import WATCH, Lexicon, Term, parse_term
 from unmask.reading.personal_data import Kind, find_personal_data
 from unmask.reading.reader import Post, PostReader
@@ -55,12 +57,12 @@ class Policy:
     def attribute_scorer(self) -> AttributeScorer:
         return AttributeScorer(self.categories, bool(self.trained_categories), self.attribute_labels, self.ignore)
 
-    def read(self, text: str, post_format: PostFormat = "plain") -> Post:
+    def read(self, text: str, post_format: PostFormat = "plain", languages: Sequence[str] = ()) -> Post:
         """With this policy's terms, and without its allowed phrases."""
         visible = unwrap(text, post_format)
         if self.allowed_phrases:
             visible = replace(visible, text=blanked(visible.text, self.allowed_phrases))
-        post = self.reader.read_visible(text, visible, self.reader.settings.sentences_too, is_name=post_format == "username")
+        post = self.reader.read_visible(text, visible, self.reader.settings.sentences_too, post_format == "username", languages)
         post.personal_data = find_personal_data(visible.text)
         return post
 
@@ -95,7 +97,7 @@ def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
             raise InputError(f"{prefix}attributes.{name}: not one of {', '.join(ATTRIBUTES)}, nor a new name in capitals")
     mapped = {name: tuple(labels(f"attributes.{name}", of)) for name, of in rules.attributes.items()}
     # The words of blocked terms become watch words, so that reveal finds them under a disguise.
-    watched = (Term(word, "", WATCH) for term in rules.block_terms for word in re.findall(r"\b[a-z]{3,}\b", term.lower()))
+    watched = _watch_words(rules.block_terms, base.reader.settings.languages)
     reader = base.reader.extended(Lexicon.of([*_terms(rules, prefix), *watched]))
     return replace(
         base,
@@ -109,6 +111,13 @@ def _amended(base: Policy, rules: Rules, prefix: str) -> Policy:
         personal_data=base.personal_data | rules.personal_data,
         attribute_labels=base.attribute_labels | mapped,
     )
+
+
+def _watch_words(terms: Iterable[str], languages: Sequence[str]) -> Iterator[Term]:
+    for term in map(str.lower, terms):
+        yield from (Term(word, "", WATCH) for word in re.findall(r"\b[a-z]{3,}\b", term))
+        words = WORD.findall(term) if languages else ()
+        yield from (Term(word, "", WATCH, language=ANY_LANGUAGE) for word in words if len(word) > 1 + word.isascii())
 
 
 def _thresholds(base: Thresholds | None, rule: ThresholdRule, key: str) -> Thresholds:

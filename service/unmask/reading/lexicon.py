@@ -2,16 +2,19 @@
 
 import csv
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from unmask.errors import InputError
+from unmask.reading.languages.detector import ANY_LANGUAGE, foreign_code
 from unmask.records import column_name, read_records
 
 WATCH = "watch"
-KINDS = ("phonetic", "abbreviation", "coded", "emoji", WATCH)
+SOUND = "sound"
+KINDS = ("phonetic", "abbreviation", "coded", "emoji", WATCH, SOUND)
 COLUMNS = ("term", "reading", "kind", "label", "ambiguous")
 _TRUTH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 
@@ -26,6 +29,8 @@ class Term:
     labels: frozenset[str] = frozenset()
     ambiguous: bool = False
     """Also an everyday word: it stays as typed, and is reported only if the verdict has one of `labels`."""
+    language: str = ""
+    """Of the posts in which it is read. Empty for English."""
 
 
 @dataclass(frozen=True)
@@ -33,18 +38,28 @@ class Lexicon:
     terms: tuple[Term, ...] = ()
     watch_words: tuple[str, ...] = ()
     """Reveal makes its bolder guesses only towards these. An earlier one wins where a mask fits several."""
+    foreign: tuple[Term, ...] = ()
+    """The terms and watch words of other languages."""
 
     def __add__(self, later: "Lexicon") -> "Lexicon":
         """A later entry replaces an earlier one for the same term."""
         terms = {term.text: term for term in self.terms + later.terms}
-        return Lexicon(tuple(terms.values()), tuple(dict.fromkeys(self.watch_words + later.watch_words)))
+        foreign = {(term.language, term.text, term.kind in (WATCH, SOUND)): term for term in self.foreign + later.foreign}
+        return Lexicon(tuple(terms.values()), tuple(dict.fromkeys(self.watch_words + later.watch_words)), tuple(foreign.values()))
+
+    def for_model(self, languages: Sequence[str]) -> "Lexicon":
+        """The terms of a language that the model does not cover are read in any post."""
+        uncovered = (replace(term, language="") for term in self.foreign if term.language not in (*languages, ANY_LANGUAGE))
+        usable = [term for term in uncovered if term.kind != SOUND and (term.kind != WATCH or re.fullmatch("[a-z]+", term.text))]
+        return self + Lexicon.of(usable) if usable else self
 
     @classmethod
     def of(cls, entries: Iterable[Term]) -> Self:
         listed = list(entries)
         return cls(
-            tuple(entry for entry in listed if entry.kind != WATCH),
-            tuple(entry.text for entry in listed if entry.kind == WATCH),
+            tuple(entry for entry in listed if entry.kind != WATCH and not entry.language),
+            tuple(entry.text for entry in listed if entry.kind == WATCH and not entry.language),
+            tuple(entry for entry in listed if entry.language),
         )
 
     @classmethod
@@ -54,11 +69,11 @@ class Lexicon:
     def write(self, path: Path) -> None:
         with path.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-            writer.writerow(COLUMNS)
-            for term in self.terms:
-                labels = "|".join(sorted(term.labels))
-                writer.writerow((term.text, term.reading, term.kind, labels, "yes" if term.ambiguous else "no"))
-            writer.writerows((word, "", WATCH) for word in self.watch_words)
+            writer.writerow((*COLUMNS, "language") if self.foreign else COLUMNS)
+            for term in (*self.terms, *(Term(word, "", WATCH) for word in self.watch_words), *self.foreign):
+                ambiguous = "" if term.kind == WATCH else "yes" if term.ambiguous else "no"
+                cells = (term.text, term.reading, term.kind, "|".join(sorted(term.labels)), ambiguous)
+                writer.writerow((*cells, term.language) if self.foreign else cells)
 
 
 def _entries(path: Path) -> Iterator[Term]:
@@ -91,12 +106,18 @@ def parse_term(cells: dict[str, object]) -> Term:
         raise ValueError("the term is empty")
     if kind not in KINDS:
         raise ValueError(f"kind {kind!r} is not one of {', '.join(KINDS)}")
-    if kind == WATCH and not (text.isascii() and text.isalpha()):
-        raise ValueError(f"the watch word {text!r} must be one word of the letters a to z")
+    language = foreign_code(cells.get("language"))
+    if kind == WATCH and not language and not (text.isascii() and text.isalpha()):
+        raise ValueError(f"the watch word {text!r} must be one word of the letters a to z, or have a language")
+    if kind == WATCH and " " in text:
+        raise ValueError(f"the watch word {text!r} must be one word")
+    if kind == SOUND and language != "zh":
+        raise ValueError(f"{text!r} stands for a sound, which is read only with the language zh")
     if kind != WATCH and not reading:
         raise ValueError(f"{text!r} has no reading")
     if ambiguous not in _TRUTH:
         raise ValueError(f"ambiguous must be yes or no, not {ambiguous!r}")
     if _TRUTH[ambiguous] and not label:
         raise ValueError(f"{text!r} is ambiguous, so it needs the label under which it is reported")
-    return Term(text, reading, kind, frozenset(filter(None, map(str.strip, label.split("|")))), _TRUTH[ambiguous])
+    labels = frozenset(filter(None, map(str.strip, label.split("|"))))
+    return Term(text, reading, kind, labels, _TRUTH[ambiguous], language)

@@ -1,15 +1,16 @@
 """Short stretches of a post that are worth reading alone, since one thought in a window can drown another."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from operator import itemgetter
 
+from unmask.reading.languages.detector import ENGLISH, UNDETERMINED
 from unmask.reading.reader import Post
-from unmask.reading.reveal.layers import Words
 from unmask.reading.unwrap.visible import Span
 from unmask.reading.windows import Tokens, Window, between
 
-_WORD = re.compile("[A-Za-z]+")
+_ANYTHING = re.compile("")
 _OF_THE_WRITER = re.compile(r"\b(?:i|im|ive|my|myself|wanna|gonna|suicid\w+|overdos\w+|goodbye|(?:to|just) (?:die|end))\b", re.I)
 _LEAST_PART_TOKENS = 3
 _LONGEST_WHOLE_SENTENCE = 14
@@ -31,20 +32,22 @@ def clauses(post: Post, room: int) -> list[Window]:
     return _new_windows(post, spans, room)
 
 
-def clauses_about_the_writer(post: Post, watch_words: Words | None, room: int) -> list[Window]:
-    """Those that could be a cry for help, since reading all would double the cost. With `watch_words`, each must hold one."""
+def clauses_about_the_writer(post: Post, watched: Sequence[int] | None, room: int) -> list[Window]:
+    """Those that could be a cry for help, since reading all would double the cost. With `watched`, each must hold such a place.
+
+    Many languages leave "I" unsaid, so in those any clause could be.
+    """
     plain = post.revealed.plain
-    if not _OF_THE_WRITER.search(plain):
+    of_the_writer = _OF_THE_WRITER if post.revealed.read_as in (ENGLISH, UNDETERMINED) else _ANYTHING
+    if not of_the_writer.search(plain):
         return []
-    found = ((each, plain[each.start : each.end].lower()) for each in clauses(post, room))
-    own = ((each, _WORD.findall(text)) for each, text in found if _OF_THE_WRITER.search(text))
-    return [each for each, words in own if not (watch_words and watch_words.isdisjoint(words))]
+    own = (each for each in clauses(post, room) if of_the_writer.search(plain[each.start : each.end]))
+    return [each for each in own if watched is None or bisect_left(watched, each.start) < bisect_left(watched, each.end)]
 
 
-def suspects(post: Post, watch_words: Words, room: int) -> list[Window]:
-    """The sentences that hold a watch word, and in a long one, the words around it."""
-    tokens, plain = post.tokens, post.revealed.plain
-    watched = [word.start() for word in _WORD.finditer(plain) if word[0].lower() in watch_words]
+def suspects(post: Post, watched: Sequence[int], room: int) -> list[Window]:
+    """The sentences that hold a watch word, and in a long one, the words around it. `watched` is where those start."""
+    tokens = post.tokens
     if not watched or not tokens.ids:
         return []
     sentences = [span for stretch in tokens.stretches for span in between(tokens.sentence_starts, *stretch, _LEAST_PART_TOKENS)]
@@ -64,7 +67,11 @@ def suspects(post: Post, watch_words: Words, room: int) -> list[Window]:
 
 def _opens_clause(tokens: Tokens, at: int) -> bool:
     before, word = tokens.text(at - 1), tokens.text(at)
-    return before in ",;" or word in _CLAUSE_OPENERS or (word in ("you", "u") and before not in _AIMED)
+    return (
+        before in (",;、،" if tokens.any_script else ",;")
+        or word in _CLAUSE_OPENERS
+        or (word in ("you", "u") and before not in _AIMED)
+    )
 
 
 def _new_windows(post: Post, spans: list[Span], room: int) -> list[Window]:

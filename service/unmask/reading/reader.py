@@ -1,7 +1,6 @@
 """Reads a post: reveals it, tokenizes it, and cuts it into windows."""
 
 import copy
-import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from unmask.reading.unwrap.visible import Span, Visible
 from unmask.reading.windows import Tokens, Window
 from unmask.strict import Strict
 
-_WORD = re.compile(r"[a-z]+")
+_STEM_CHARACTERS = 4
 
 
 class TextSettings(Strict):
@@ -33,6 +32,8 @@ class TextSettings(Strict):
     """Score each sentence of a long post alone as well, and the likeliest ones of a short post."""
     quotes_with_reply: bool = Field(False, exclude_if=lambda value: not value)
     """Show the encoder each quote together with its reply, for a model that was trained to tell objecting from agreeing."""
+    languages: tuple[str, ...] = Field((), exclude_if=lambda value: not value)
+    """Those that the model covers, if more than English."""
 
     @model_validator(mode="after")
     def _windows_advance(self) -> Self:
@@ -82,8 +83,10 @@ class PostReader:
     def read(self, text: str, sentences_too: bool = False) -> Post:
         return self.read_visible(text, unwrap(text, "plain"), sentences_too)
 
-    def read_visible(self, text: str, visible: Visible, sentences_too: bool, is_name: bool = False) -> Post:
-        revealed, settings = self.revealer.reveal(visible.text, is_name), self.settings
+    def read_visible(
+        self, text: str, visible: Visible, sentences_too: bool, is_name: bool = False, languages: Sequence[str] = ()
+    ) -> Post:
+        revealed, settings = self.revealer.reveal(visible.text, is_name, languages), self.settings
         tokens = self._tokens(revealed.plain)
         if visible.quote_start is not None:
             visible_span = revealed.offsets.original_span
@@ -99,11 +102,13 @@ class PostReader:
 
     def most_watched_window(self, post: Post) -> Window:
         """The part that likeliest earned a long post its label. Any other would teach that harmless prose is harmful."""
-        plain, watched = post.revealed.plain, self.revealer.watch_words
+        plain, starts = post.revealed.plain, self.revealer.watched_starts(post.revealed) if len(post.windows) > 1 else []
         pairs = [each for each in post.windows if each.quoted and self.settings.quotes_with_reply]
-        return max(
-            pairs or post.windows, key=lambda each: len(watched.intersection(_WORD.findall(plain[each.start : each.end].lower())))
-        )
+
+        def distinct_watch_words(window: Window) -> int:
+            return len({plain[at : at + _STEM_CHARACTERS].lower() for at in starts if window.start <= at < window.end})
+
+        return max(pairs or post.windows, key=distinct_watch_words)
 
     def _tokens(self, plain: str) -> Tokens:
-        return Tokens(plain, self._tokenizer, self._markers, self._unknown_id)
+        return Tokens(plain, self._tokenizer, self._markers, self._unknown_id, bool(self.settings.languages))

@@ -1,4 +1,4 @@
-"""What reveal knows about English, Unicode and emoji.
+"""What reveal knows about words, Unicode and emoji.
 
 Training copies these tables from libraries into the model folder. So a stored model reads posts the
 same way after those libraries change, and serving needs none of them.
@@ -6,7 +6,7 @@ same way after those libraries change, and serving needs none of them.
 
 import gzip
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +23,10 @@ class Tables:
     """Letters of other alphabets, each with the Latin letters that it can pass for."""
     emoji_names: dict[str, str]
     """Keyed without joiners, variation selectors and skin tones."""
+    words_by_language: dict[str, str] = field(default_factory=dict)
+    """In a model of several languages: the bare words that are common in each, commonest first, between spaces."""
+    han_by_sound: dict[str, str] = field(default_factory=dict)
+    """Chinese characters by their syllable, without its tone."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -33,6 +37,8 @@ class Tables:
             styled=stored["styled"],
             lookalikes=stored["lookalikes"],
             emoji_names=stored["emoji_names"],
+            words_by_language=stored.get("words_by_language", {}),
+            han_by_sound=stored.get("han_by_sound", {}),
         )
 
     def write(self, path: Path) -> None:
@@ -46,4 +52,6 @@ class Tables:
             "lookalikes": self.lookalikes,
             "emoji_names": self.emoji_names,
         }
-        path.write_bytes(gzip.compress(json.dumps(stored).encode(), mtime=0))
+        if self.words_by_language:
+            stored |= {"words_by_language": self.words_by_language, "han_by_sound": self.han_by_sound}
+        path.write_bytes(gzip.compress(json.dumps(stored, ensure_ascii=False).encode(), mtime=0))

@@ -8,9 +8,15 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
+from unmask.reading.languages.scripts import ARABIC, CYRILLIC, DEVANAGARI, HAN, HANGUL, KANA, UNSPACED, UNSPACED_CHARACTER
 from unmask.reading.unwrap.visible import Span
 
 _SENTENCE_ENDS = frozenset(".!?…")
+# These need no space after them.
+_OTHER_SENTENCE_END = re.compile(f"[。｡।؟۔]+[」』)]?|[!?](?=[{UNSPACED}])")
+_UNSPACED_WORD = re.compile(f"[{HAN}{KANA}]")
+# Each says as much as this many Latin letters.
+_LETTERS_AN_UNSPACED_CHARACTER = 3
 # Up to here nearly every post is one thought, and reading it twice would only cost speed.
 _MOST_WINDOWS_READ_ONCE = 2
 _LEAST_SENTENCE_TOKENS = 4
@@ -20,6 +26,9 @@ _MOST_PROSE_DENSITY = 0.5
 _MOST_READABLE_DENSITY = 1.2
 _LATIN = re.compile("[A-Za-z]")
 _READABLE_PIECE = re.compile("[A-Za-z0-9]{1,24}|[^A-Za-z0-9]+")
+_LETTERS = f"A-Za-z0-9\xc0-\u017f{CYRILLIC}{ARABIC}{DEVANAGARI}{HANGUL}"
+_ANY_LETTER = re.compile(f"[{_LETTERS}]")
+_ANY_READABLE_PIECE = re.compile(f"[{_LETTERS}]{{1,16}}|[^{_LETTERS}]+")
 
 
 class Window(NamedTuple):
@@ -32,8 +41,12 @@ class Window(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, plain: str, tokenizer: Tokenizer, markers: tuple[int, int], unknown_id: int | None) -> None:
+    def __init__(
+        self, plain: str, tokenizer: Tokenizer, markers: tuple[int, int], unknown_id: int | None, any_script: bool
+    ) -> None:
+        """`any_script` is for a model that reads more than English."""
         self.plain = plain
+        self.any_script = any_script and not plain.isascii()
         self._markers = markers
         self.first_quoted: int | None = None
         # The batch form releases the GIL, which a long text would otherwise hold for milliseconds.
@@ -52,11 +65,15 @@ class Tokens:
     @cached_property
     def sentence_starts(self) -> set[int]:
         plain, offsets = self.plain, self.offsets
+        ends = {found.end() for found in _OTHER_SENTENCE_END.finditer(plain)} if self.any_script else set()
         return {
             index
             for index in range(1, len(offsets))
-            if (gap := plain[offsets[index - 1][1] : offsets[index][0]])
-            and ("\n" in gap or plain[offsets[index - 1][1] - 1] in _SENTENCE_ENDS)
+            if offsets[index - 1][1] in ends
+            or (
+                (gap := plain[offsets[index - 1][1] : offsets[index][0]])
+                and ("\n" in gap or plain[offsets[index - 1][1] - 1] in _SENTENCE_ENDS)
+            )
         }
 
     def text(self, index: int) -> str:
@@ -64,7 +81,8 @@ class Tokens:
 
     def continues_word(self, index: int) -> bool:
         start = self.offsets[index][0]
-        return start > 0 and self.plain[start - 1 : start + 1].replace("'", "a").isalnum()
+        stands_alone = self.any_script and _UNSPACED_WORD.match(self.plain, start)
+        return start > 0 and not stands_alone and self.plain[start - 1 : start + 1].replace("'", "a").isalnum()
 
     def window(self, first: int, last: int) -> Window:
         ids = [self._markers[0], *self.ids[first:last], self._markers[1]]
@@ -101,22 +119,26 @@ class Tokens:
             spans.append((first, last))
             first = next((at for at in range(last - overlap // 2, last - room // 3, -1) if at in starts), last - overlap)
         spans.append((first, end))
-        is_long, density = len(spans) > _MOST_WINDOWS_READ_ONCE, len(self.ids) / max(1, len(self.plain))
-        if is_long and density > _MOST_READABLE_DENSITY:
+        if len(spans) <= _MOST_WINDOWS_READ_ONCE:
+            return spans
+        unspaced = len(UNSPACED_CHARACTER.findall(self.plain)) if self.any_script else 0
+        density = len(self.ids) / (len(self.plain) + (_LETTERS_AN_UNSPACED_CHARACTER - 1) * unspaced)
+        if density > _MOST_READABLE_DENSITY:
             return [span for span in spans if _LATIN.search(self.plain, *self.window(*span)[1:3])] or spans[:1]
-        if is_long and sentences_too and density <= _MOST_PROSE_DENSITY:
+        if sentences_too and density <= _MOST_PROSE_DENSITY:
             sentences = between(self.sentence_starts, *stretch, _LEAST_SENTENCE_TOKENS)
             spans += [(first, last) for first, last in sentences if last - first <= room * 2 // 3]
         return spans
 
     def _split_unknown(self, tokenizer: Tokenizer, unknown_id: int | None) -> None:
         """WordPiece gives up on a whole word that is very long, or that has one character which it does not know."""
+        letter, readable = (_ANY_LETTER, _ANY_READABLE_PIECE) if self.any_script else (_LATIN, _READABLE_PIECE)
         tokens: list[tuple[int, Span]] = []
         for token, (start, end) in zip(self.ids, self.offsets, strict=True):
-            if token != unknown_id or not _LATIN.search(self.plain, start, end):
+            if token != unknown_id or not letter.search(self.plain, start, end):
                 tokens.append((token, (start, end)))
                 continue
-            for piece in _READABLE_PIECE.finditer(self.plain, start, end):
+            for piece in readable.finditer(self.plain, start, end):
                 encoding, at = tokenizer.encode(piece[0], add_special_tokens=False), piece.start()
                 tokens += zip(encoding.ids, ((at + first, at + last) for first, last in encoding.offsets), strict=True)
         self.ids, self.offsets = [token for token, _ in tokens], [span for _, span in tokens]

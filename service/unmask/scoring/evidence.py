@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
+from unmask.reading.languages.scripts import HAN, KANA, VOWEL_SIGNS
 from unmask.reading.reader import Post, PostReader
 from unmask.reading.unwrap.visible import Span
 from unmask.reading.windows import Window
 from unmask.scoring.scorer import WindowScores
 
-_WORD = re.compile(r":[^:\n]{2,64}:(?<!\s:)|[^\W_]+(?:['*]+[^\W_]+)*\**")
+_LETTER = rf"(?:[^\W_{HAN}{KANA}]|[{VOWEL_SIGNS}])"
+_WORD = re.compile(rf":[^:\n]{{2,64}}:(?<!\s:)|(?P<unspaced>[{HAN}{KANA}]+)|{_LETTER}+(?:['*]+{_LETTER}+)*\**")
 # A word as common as "the" says nothing alone, and half of all words are such.
 _LEAST_PLAIN_ZIPF = 5.5
 _NEIGHBOURS = 2
@@ -102,13 +104,15 @@ def _rescaled(score: float, review: float) -> float:
 
 
 def _words(post: Post, reader: PostReader) -> list[_Word]:
-    """An emoji's name is one word."""
+    """An emoji's name is one word, and so is each token of a script without spaces."""
     tokens, revealer, room = post.tokens, reader.revealer, reader.settings.window_tokens - 2
     found = []
     for word in _WORD.finditer(tokens.plain):
         first = bisect_left(tokens.offsets, word.start() + 1, key=itemgetter(1))
-        last = min(bisect_left(tokens.offsets, word.end(), key=itemgetter(0)), first + room)
-        if first < last:
+        end = bisect_left(tokens.offsets, word.end(), key=itemgetter(0))
+        if word["unspaced"]:
+            found += [_Word((at, at + 1), (at, at + 1), False) for at in range(first, end)]
+        elif first < (last := min(end, first + room)):
             is_plain = revealer.commonness(lower := word[0].lower()) >= _LEAST_PLAIN_ZIPF and lower not in revealer.watch_words
             found.append(_Word((first, last), (first, last), is_plain))
     breaks = sorted({*tokens.sentence_starts, tokens.first_quoted or 0})

@@ -10,6 +10,8 @@ import numpy as np
 
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
+from unmask.reading.languages.detector import foreign_code
+from unmask.reading.reader import PostReader
 from unmask_training.data.labels import LabelSet
 from unmask_training.data.near_copies import near_copies
 from unmask_training.data.rows import Row
@@ -70,7 +72,7 @@ def clean(rows: Sequence[Row], settings: DataSettings) -> list[Row]:
         if relabelled:
             row = replace(row, labels=tuple(relabelled.split("|")), categories=None)
         if text := text.strip():
-            cleaned.append(replace(row, text=text))
+            cleaned.append(replace(row, text=text, language=settings.source(row.source).language or row.language))
     return cleaned
 
 
@@ -85,6 +87,18 @@ def build_dataset(
     if not validation:
         raise InputError(f"{len(distinct)} distinct rows are too few to keep new ones for validation: add more of each label")
     return Dataset(labels, training, validation, len(rows) - len(distinct), conflicts)
+
+
+def with_detected_languages(dataset: Dataset, reader: PostReader) -> Dataset:
+    """For a model of several languages, in the files that name none."""
+    if not reader.settings.languages:
+        return dataset
+    detect, naming = reader.revealer.detector.detect, {row.source for row in dataset.training if row.language}
+    training, validation = (
+        [row if row.source in naming else replace(row, language=foreign_code(detect(row.text))) for row in rows]
+        for rows in (dataset.training, dataset.validation)
+    )
+    return replace(dataset, training=training, validation=validation)
 
 
 def _merge_duplicates(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:

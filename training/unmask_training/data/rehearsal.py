@@ -21,5 +21,6 @@ def rehearsal_texts(recipe: Recipe, dataset: Dataset, lexicon: Lexicon, say: Cal
     else:
         say("""rehearsing on made-up posts: for real ones, pass --set 'data.rehearsal=["CLONE/data/rows"]'""")
         words = [word for row in dataset.training for word in row.text.split()]
-        return [" ".join([*random.choices(words, k=4), each, *random.choices(words, k=2)]) for each in lexicon.watch_words * 4]
+        watched = [*lexicon.watch_words * 4, *(entry.text for entry in lexicon.foreign)]
+        return [" ".join([*random.choices(words, k=4), each, *random.choices(words, k=2)]) for each in watched]
     return random.sample([row.text for row in rows], min(len(rows), _MOST_ROWS))

@@ -9,6 +9,7 @@ from typing import Any
 
 from unmask.columns import text_names, with_text
 from unmask.errors import InputError
+from unmask.reading.languages.detector import foreign_code
 from unmask.records import (
     JSON_SUFFIXES,
     HeaderTest,
@@ -16,6 +17,8 @@ from unmask.records import (
     column_name,
     format_suffix,
     grid_records,
+    naming,
+    parquet_records,
     read_records,
 )
 from unmask_training.data.label_cells import LabelCells
@@ -39,6 +42,8 @@ class Row:
     """All that it surely holds, if it lists them."""
     disputed: tuple[str, ...] = ()
     """The categories on which careful readers would disagree."""
+    language: str = ""
+    """As its file gives it. Empty for English."""
 
     @property
     def duplicate_key(self) -> str:
@@ -81,22 +86,15 @@ def read_rows(paths: Iterable[Path], columns: Columns) -> Table:
 
 def records_of(path: Path, is_header: HeaderTest) -> Iterator[Record]:
     suffix = format_suffix(path)
-    if suffix not in (".parquet", ".xlsx"):
-        yield from read_records(path, is_header)
+    if suffix != ".xlsx":
+        yield from parquet_records(path) if suffix == ".parquet" else read_records(path, is_header)
         return
     try:
-        yield from _parquet_records(path) if suffix == ".parquet" else _xlsx_records(path, is_header)
+        yield from _xlsx_records(path, is_header)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except Exception as error:  # Each library has its own tree of errors for a damaged file.
+    except Exception as error:  # openpyxl has no one error for a damaged file.
         raise InputError(f"cannot read {path}: {error}") from error
-
-
-def _parquet_records(path: Path) -> Iterator[Record]:
-    import pyarrow.parquet
-
-    rows = (row for batch in pyarrow.parquet.ParquetFile(path).iter_batches() for row in batch.to_pylist())
-    return (Record(number, row) for number, row in enumerate(rows, start=1))
 
 
 def _xlsx_records(path: Path, is_header: HeaderTest) -> list[Record]:
@@ -114,10 +112,8 @@ def _xlsx_records(path: Path, is_header: HeaderTest) -> list[Record]:
 
 
 def _with_text(path: Path, is_header: HeaderTest, asked: str | None) -> Iterator[tuple[Record, Any]]:
-    try:
+    with naming(path):
         yield from with_text(records_of(path, is_header), asked, format_suffix(path) not in JSON_SUFFIXES)
-    except InputError as error:
-        raise InputError(error if str(path) in str(error) else f"{path}: {error}") from error
 
 
 def _read_file(path: Path, columns: Columns, table: Table) -> None:
@@ -151,7 +147,8 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
                 f"> {each}\n" for each in str(cells.get("quote") or "").encode(errors="replace").decode().splitlines()
             )
             digest = hashlib.sha256(str(text).encode(errors="replace")).hexdigest()[:16]
-            table.rows.append(Row(quote + clean, labels, source, str(cells.get("group") or ""), line, digest, categories))
+            group, language = str(cells.get("group") or ""), foreign_code(cells.get("language"))
+            table.rows.append(Row(quote + clean, labels, source, group, line, digest, categories, language=language))
     if len(table.rows) > count_before:
         return
     for role, names in (("text", texts), ("label", label_names if columns.need_labels else ())):

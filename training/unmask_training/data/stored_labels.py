@@ -24,7 +24,8 @@ def with_stored_labels(rows: Iterable[Row], settings: DataSettings) -> list[Row]
         if found := stored.get(row.digest):
             source, sure, disputed = found
             labels = () if _EXCLUDED in sure else sure or (NO_LABEL_APPLIES,)
-            row = replace(row, source=source, line=number, labels=labels, categories=sure, disputed=disputed)
+            language = settings.source(row.source).language or row.language
+            row = replace(row, source=source, line=number, labels=labels, categories=sure, disputed=disputed, language=language)
         elif not row.labels and (assumed := settings.source(row.source).assume):
             row = replace(row, labels=(assumed,))
         labelled += [row] if row.labels else []

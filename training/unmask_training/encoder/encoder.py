@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from tokenizers import Tokenizer
 
 from unmask.encoders.backend import Pooling, TokenRow
 from unmask.encoders.onnx_graph import first_position
-from unmask.encoders.torch_backend import pool, skip_unread_tokens
+from unmask.encoders.torch_backend import load_transformer, pool, skip_unread_tokens
 from unmask.errors import InputError
 from unmask.model.folder import MANIFEST, TOKENIZER, ModelFolder
 from unmask_training.encoder.bertweet import convert_tokenizer, embed_added_pieces_as_unknown
@@ -48,6 +49,13 @@ class Encoder(torch.nn.Module):
                 hooks.enter_context(layer.register_forward_hook(lambda *call: states.append(call[2][:, 0])))
             return self(rows), states
 
+    def add_tokens(self, embeddings: torch.Tensor) -> None:
+        old = self.transformer.get_input_embeddings()
+        table = torch.cat([old.weight.detach(), embeddings.to(old.weight.device)])
+        wider = torch.nn.Embedding.from_pretrained(table, freeze=not old.weight.requires_grad, padding_idx=old.padding_idx)
+        self.transformer.set_input_embeddings(wider)
+        self.transformer.config.vocab_size = len(table)
+
     def save(self, folder: Path, tokenizer: Tokenizer) -> None:
         """In float16, which halves the file and is all the precision that either back end uses."""
         # Under today's names: an old checkpoint calls its norms' weights gamma and beta, and would be saved so again.
@@ -75,9 +83,8 @@ def load_encoder(settings: EncoderSettings, window_tokens: int) -> tuple[Encoder
         config.hidden_dropout_prob = config.attention_probs_dropout_prob = settings.dropout
         # On a CPU, the fused attention's backward pass is the slower one.
         attention = "sdpa" if torch.cuda.is_available() else "eager"
-        transformer = transformers.AutoModel.from_pretrained(
-            settings.name, config=config, dtype=torch.float32, attn_implementation=attention
-        )
+        load = partial(load_transformer, own.path) if own else partial(transformers.AutoModel.from_pretrained, settings.name)
+        transformer = load(config=config, dtype=torch.float32, attn_implementation=attention)
         tokenizer = Tokenizer.from_file(str(own.path / TOKENIZER)) if own else _load_tokenizer(settings.name, transformer)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the encoder {settings.name!r}: {error}") from error

@@ -7,12 +7,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from unmask.encoders.backend import Floats
+from unmask.reading.languages.detector import UNDETERMINED
 
 Mask = NDArray[np.bool_]
 
+LANGUAGE_COLUMNS = ("Language", "Posts", "Harm flagged", "Harmless flagged", "Macro-F1", "AUROC")
 THRESHOLD_GRID = np.round(np.arange(0.01, 1, 0.01), 2)
 _CALIBRATION_BINS = 15
 
@@ -57,6 +59,22 @@ class HarmScores:
         f1 = np.array([self.macro_f1(threshold) for threshold in THRESHOLD_GRID])
         smoothed = np.convolve(np.pad(f1, 7, mode="edge"), np.ones(15) / 15, mode="valid")
         return float(THRESHOLD_GRID[np.argmax(smoothed - 0.01 * np.abs(THRESHOLD_GRID - 0.5))])
+
+
+def cells_by_language(languages: Sequence[str], harm: HarmScores, flagged: Mask) -> dict[str, tuple[str, ...]]:
+    """For each, commonest first, the cells of LANGUAGE_COLUMNS. Empty if there is only one language."""
+    found = {}
+    for language, count in Counter(languages).most_common():
+        own = np.array(languages) == language
+        scores, actions = harm.among(own), replace(harm, scores=flagged.astype(float)).among(own)
+        some, all_ = scores.harmful.any(), scores.harmful.all()
+        shares = (
+            actions.recall(1) if some else None,
+            None if all_ else actions.false_positive_rate(1),
+            *((actions.macro_f1(1), roc_auc_score(scores.harmful, scores.scores)) if some and not all_ else (None, None)),
+        )
+        found[language] = (str(count), *("-" if share is None else f"{share:.3f}" for share in shares))
+    return found if len(found.keys() - {UNDETERMINED}) > 1 else {}
 
 
 def lowest_threshold(meets: Callable[[float], bool], grid: Floats = THRESHOLD_GRID) -> float | None:

@@ -13,12 +13,20 @@ from unmask.engine.moderator import Moderator
 from unmask.engine.verdict import Verdict
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
+from unmask.reading.languages.detector import ENGLISH
 from unmask_training.data.categories import category_targets, with_any_of_its_labels
 from unmask_training.data.dataset import fingerprint, listing
 from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, parse_label_map, require_known
 from unmask_training.data.loading import DataOptions
 from unmask_training.data.rows import Row, read_rows
-from unmask_training.evaluation.metrics import Figures, HarmScores, average_precisions, figures_by_label
+from unmask_training.evaluation.metrics import (
+    LANGUAGE_COLUMNS,
+    Figures,
+    HarmScores,
+    average_precisions,
+    cells_by_language,
+    figures_by_label,
+)
 from unmask_training.recipes.recipe import DataSettings
 
 _ROWS_A_CALL = 512
@@ -114,6 +122,13 @@ class Predictions:
         return average_precisions(labels.categories, np.array(said).reshape(targets.shape), targets)
 
     @cached_property
+    def by_language(self) -> dict[str, tuple[str, ...]]:
+        """As the rows name it, or else as it was detected."""
+        naming = {row.source for row in self.rows if row.language}
+        languages = [(row.language or ENGLISH) if row.source in naming else verdict.language for row, verdict, _ in self.decided]
+        return cells_by_language(languages, self.harm, np.array([verdict.flagged for _, verdict, _ in self.decided]))
+
+    @cached_property
     def headline(self) -> dict[str, float]:
         named = self.by_named_label
         names_harm = any(each.rows for label, each in named.items() if label not in self.labels.benign)
@@ -134,6 +149,9 @@ class Predictions:
         if self.by_category:
             lines.append(f"{'category':<{width}}     rows  average precision")
             lines += [*(f"{name:<{width}}  {rows:>7}  {each:>17.3f}" for name, (rows, each) in self.by_category.items()), ""]
+        if self.by_language:
+            grid = [tuple(map(str.lower, LANGUAGE_COLUMNS)), *((name, *cells) for name, cells in self.by_language.items())]
+            lines += [*("{:<8}  {:>7}  {:>12}  {:>16}  {:>8}  {:>5}".format(*cells) for cells in grid), ""]
         if undecided := len(self.labelled) - len(self.decided):
             lines.append(f"in neither of those two lines, since their labels are both harmful and harmless: {undecided}")
         return "\n".join(lines + [f"{name}: {value:.3f}" for name, value in self.headline.items()])

@@ -9,6 +9,7 @@ from unmask.engine.verdict import Verdict
 from unmask.files import replacing
 from unmask_training.data.rows import Row
 from unmask_training.evaluation.comparison import Comparison
+from unmask_training.evaluation.metrics import LANGUAGE_COLUMNS
 from unmask_training.evaluation.plots import plots_of
 from unmask_training.evaluation.predictions import Predictions
 
@@ -35,6 +36,7 @@ def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], c
     page = pages.get_template("report.html").render(
         predictions=predictions,
         notes=notes,
+        language_columns=LANGUAGE_COLUMNS,
         plots=plots_of(predictions),
         mistakes=_mistakes(predictions),
         comparison=comparison,

@@ -1,13 +1,21 @@
 """The model card that training writes."""
 
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from unmask.model.manifest import Manifest
+from unmask.reading.languages.detector import ENGLISH
 from unmask_training.data.dataset import Dataset
-from unmask_training.evaluation.metrics import average_precisions, calibration_error
+from unmask_training.evaluation.metrics import (
+    LANGUAGE_COLUMNS,
+    HarmScores,
+    average_precisions,
+    calibration_error,
+    cells_by_language,
+)
 from unmask_training.export.held_out import HeldOut, Served
 from unmask_training.recipes.recipe import Recipe
 
@@ -25,6 +33,7 @@ def validation_figures(manifest: Manifest, held_out: HeldOut, served: Served) ->
     lines += ["", "| Action | Precision | Recall | Harmless rows caught |", "|---|---|---|---|"]
     harmful_labels = manifest.harmful_labels
     likeliest = probabilities[:, [manifest.labels.index(label) for label in harmful_labels]].argmax(axis=1)
+    reviews = np.array([manifest.thresholds[label].review for label in harmful_labels])
     for title, action in (("Review or block", "review"), ("Block", "block")):
         # "Never" becomes NaN, which no score reaches.
         thresholds = np.array([getattr(manifest.thresholds[label], action) for label in harmful_labels], float)
@@ -33,6 +42,12 @@ def validation_figures(manifest: Manifest, held_out: HeldOut, served: Served) ->
     if by_category := average_precisions(held_out.dataset.labels.categories, served.categories, held_out.category_targets):
         lines += ["", "| Category | Validation rows that hold it | Average precision, unweighted |", "|---|---|---|"]
         lines += [f"| `{name}` | {rows:,} | {precision:.3f} |" for name, (rows, precision) in by_category.items()]
+    sure = held_out.harmful | held_out.harmless
+    languages = [row.language or ENGLISH for row in compress(held_out.dataset.validation, sure)]
+    unweighted = HarmScores(served.scores, held_out.harmful, np.ones(len(sure))).among(sure)
+    if by_language := cells_by_language(languages, unweighted, (served.scores >= reviews[likeliest])[sure]):
+        grid = [LANGUAGE_COLUMNS, ("---",) * len(LANGUAGE_COLUMNS), *((name, *cells) for name, cells in by_language.items())]
+        lines += ["", *(f"| {' | '.join(cells)} |" for cells in grid)]
     return "\n".join(lines)
 
 

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from unmask.encoders.backend import Backend, EncoderFiles, Floats
 from unmask.encoders.onnx_backend import OnnxBackend
+from unmask.encoders.weights import pack
 from unmask.engine.moderator import Moderator
 from unmask.model import folder
 from unmask.model.manifest import Manifest
@@ -42,6 +43,8 @@ class Parts:
     def write(self, path: Path) -> tuple[PostReader, Backend]:
         """Returns what reads and embeds from the written files, as the service will."""
         self.encoder.save(path, self.tokenizer)
+        if self.recipe.encoder.packed:
+            pack(path)
         self.tables.write(path / folder.TABLES)
         self.lexicon.write(path / folder.LEXICON)
         files = EncoderFiles(path, self.encoder.pooling, self.recipe.text.window_tokens)

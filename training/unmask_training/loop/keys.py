@@ -16,7 +16,8 @@ class Keys:
         self._settings = settings
         self._reader = reader
         # A key is there to carry its label, and a short one does that as well as a long one.
-        rows = sorted(dataset.training, key=lambda row: len(row.text))
+        # English ones first, as the label's name is.
+        rows = sorted(dataset.training, key=lambda row: (bool(row.language), len(row.text)))
         self._rows = {name: _shortest([row for row in rows if row.labels == (name,)]) for name in labels.names}
         self._rows |= {
             name: _shortest([row for row in rows if name in (row.categories or ())]) for name in labels.side_categories
@@ -43,4 +44,4 @@ class Keys:
 
 
 def _shortest(rows: list[Row]) -> list[Row]:
-    return rows[: max(_SHORT_ROWS_A_KEY, len(rows) // 3)]
+    return rows[: max(_SHORT_ROWS_A_KEY, sum(not row.language for row in rows) // 3)]

@@ -101,4 +101,7 @@ def _row_weights(dataset: Dataset, recipe: Recipe) -> NDArray[np.float64]:
     weights = np.array([source_weight(row, dataset.labels, recipe.data) for row in dataset.training])
     counts = Counter(row.labels for row in dataset.training)
     balanced = weights * np.array([counts[row.labels] for row in dataset.training]) ** -recipe.data.balance
+    foreign = np.array([bool(row.language) for row in dataset.training])
+    if (share := recipe.data.foreign_share) is not None and balanced[foreign].any() and balanced[~foreign].any():
+        balanced *= np.where(foreign, share / balanced[foreign].sum(), (1 - share) / balanced[~foreign].sum())
     return np.asarray(balanced * weights.sum() / balanced.sum())

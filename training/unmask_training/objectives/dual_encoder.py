@@ -69,6 +69,10 @@ class DualEncoder(torch.nn.Module):
         loss = loss + by_category.mean() + settings.early_weight * self._early_loss(batch, early_states)
         return loss, row_losses[0] + by_category.detach()
 
+    def add_tokens(self, embeddings: torch.Tensor) -> None:
+        for encoder in (module for module in self.modules() if isinstance(module, Encoder)):
+            encoder.add_tokens(embeddings)
+
     @torch.no_grad()
     def mean_keys(self, draws: list[list[list[int]]]) -> NDArray[np.float32]:
         """[keys, width], over several draws of the same keys."""

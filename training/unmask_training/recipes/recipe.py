@@ -27,6 +27,15 @@ class EncoderSettings(Strict):
     """If not given, an Unmask folder's own, and otherwise the mean."""
     dropout: Probability = 0.0
     train_word_embeddings: bool = False
+    packed: bool = False
+    """Store its weights in 8 bits, which halves the folder."""
+
+
+class VocabularySettings(Strict):
+    """Tokens for `text.languages`, added to an English encoder before the first stage that draws such rows."""
+
+    tokens: int = Field(50_000, ge=1)
+    multilingual_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class LoopSettings(Strict):
@@ -70,6 +79,8 @@ class SourceSettings(Strict):
     benign_weight: float | None = Field(None, ge=0)
     """In place of `weight`, for its benign rows."""
     relabel: dict[str, str] = {}
+    language: str | None = None
+    """In place of its rows' own."""
     assume: str | None = None
     """With `data.stored_labels`: the label of its rows that have none."""
     validate_on: bool = True
@@ -115,6 +126,10 @@ class DataSettings(Strict):
     """With --from: files of posts, which need no labels, on which the model keeps its old verdicts."""
     lexicon: Path | None = None
     """Terms to add to the built-in lexicon, relative to the recipe."""
+    glossary: Path | None = None
+    """A folder, relative to the recipe, of other languages' words with their English."""
+    foreign_share: Probability | None = None
+    """The share of drawn rows whose `language` is not English. If not given, as their weights have it."""
     sources: dict[str, SourceSettings] = {}
     """By file name, less its endings."""
 
@@ -170,10 +185,13 @@ class VerdictSettings(Strict):
     never_block: tuple[str, ...] = ("self_harm", "profanity")
 
 
-class FinishingSettings(Strict):
-    """A short last stage, in which some sources weigh more."""
+class StageSettings(Strict):
+    """More training after the first stage, on another mix of the same rows."""
 
-    rows: int = Field(ge=1)
+    rows_per_epoch: int = Field(ge=1)
+    epochs: int = Field(1, ge=1)
+    batch_rows: int | None = Field(None, ge=2)
+    foreign_share: Probability | None = None
     learning_rate: float = Field(gt=0)
     weights: dict[str, Annotated[float, Field(ge=0)]] = {}
     """By source, in place of its own."""
@@ -189,17 +207,22 @@ class Recipe(Strict):
     augment: AugmentSettings = AugmentSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
     loop: LoopSettings = LoopSettings()
-    finishing: FinishingSettings | None = None
+    vocabulary: VocabularySettings | None = None
+    stages: tuple[StageSettings, ...] = ()
     verdicts: VerdictSettings = VerdictSettings()
 
-    def finishing_stage(self) -> Self | None:
-        if not (stage := self.finishing):
-            return None
-        weights = ((name, {"weight": weight, "benign_weight": None}) for name, weight in stage.weights.items())
-        sources = self.data.sources | {name: self.data.source(name).model_copy(update=each) for name, each in weights}
-        data = self.data.model_copy(update={"rows_per_epoch": stage.rows, "sources": sources})
-        loop = {"epochs": 1, "learning_rate": stage.learning_rate, "warmup_share": 0.15, "patience_epochs": 0}
-        return self.model_copy(update={"seed": self.seed + 1, "data": data, "loop": self.loop.model_copy(update=loop)})
+    def by_stage(self) -> list[Self]:
+        """This recipe, and then one for each later stage."""
+        recipes = [self]
+        for stage in self.stages:
+            weights = ((name, {"weight": weight, "benign_weight": None}) for name, weight in stage.weights.items())
+            sources = self.data.sources | {name: self.data.source(name).model_copy(update=each) for name, each in weights}
+            data = {"rows_per_epoch": stage.rows_per_epoch, "foreign_share": stage.foreign_share, "sources": sources}
+            loop = {"epochs": stage.epochs, "learning_rate": stage.learning_rate, "patience_epochs": 0}
+            loop["batch_rows"] = stage.batch_rows or self.loop.batch_rows
+            changes = {"data": self.data.model_copy(update=data), "loop": self.loop.model_copy(update=loop)}
+            recipes.append(self.model_copy(update={"seed": self.seed + len(recipes), **changes}))
+        return recipes
 
     @model_validator(mode="after")
     def _methods_can_run(self) -> Self:
@@ -207,6 +230,10 @@ class Recipe(Strict):
             raise ValueError("simcse learns from dropout, so encoder.dropout must be above 0")
         if self.objective.method != "dual_encoder" and (self.objective.cutoff or self.augment.eda or self.augment.pivots):
             raise ValueError("cutoff, eda and back-translation work only with objective.method dual_encoder")
+        if self.objective.method != "dual_encoder" and (self.stages or self.vocabulary):
+            raise ValueError("stages and vocabulary work only with objective.method dual_encoder")
+        if self.vocabulary and not self.text.languages:
+            raise ValueError("vocabulary needs text.languages")
         if bool(self.augment.back_translation) != bool(self.augment.pivots):
             raise ValueError("augment.back_translation and augment.pivots must be given together")
         if (self.augment.renamed or self.augment.addressed) and not self.augment.names:
@@ -240,6 +267,7 @@ class Recipe(Strict):
             "stored_labels": tuple(path.parent / labels for labels in data.stored_labels),
             "rehearsal": tuple(path.parent / rows for rows in data.rehearsal),
             "templates": data.templates and path.parent / data.templates,
+            "glossary": data.glossary and path.parent / data.glossary,
             "lexicon": data.lexicon and path.parent / data.lexicon,
         }
         files = {key: path.parent / file for key in ("names", "replies") if (file := getattr(recipe.augment, key))}

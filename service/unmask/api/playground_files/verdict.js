@@ -11,9 +11,11 @@ const RULES = {
 };
 const WARNINGS = {
   unsupported_script: "Much of this is in an alphabet that Unmask cannot read.",
-  unsupported_language: "This seems not to be English, so the result may be wrong.",
+  unsupported_language: "This seems to be in a language that Unmask does not cover, so the result may be wrong.",
   partly_revealed: "There were too many odd words or emoji to undo every disguise.",
 };
+
+const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
 
 export const byId = (id) => document.getElementById(id);
 const inWords = (name) => name.replace("self_harm", "self\u2011harm").replaceAll("_", " ");
@@ -65,6 +67,7 @@ export function showVerdict(text, verdict) {
   Object.assign(byId("action"), { textContent: ACTIONS[verdict.action], className: verdict.action });
   byId("label").textContent = verdict.flagged && verdict.label in verdict.categories ? inWords(verdict.label) : "";
   byId("why").textContent = why(verdict);
+  byId("language").textContent = verdict.language === "und" ? "" : `Language: ${LANGUAGES.of(verdict.language)}`;
   byId("warnings").replaceChildren(...verdict.warnings.map((code) => element("li", "", WARNINGS[code] ?? inWords(code))));
   byId("marked").replaceChildren(...markedPost(text, marks, isPart ? [verdict.passage] : []));
   const legend = [

@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
+from unmask.reading.languages.detector import UNDETERMINED
+
 ANY_LABEL = frozenset({"*"})
 
 
@@ -55,6 +57,10 @@ class Revealed:
     disguises: list[Disguise] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    language: str = UNDETERMINED
+    """As detected."""
+    read_as: str = UNDETERMINED
+    """The same, unless the caller named another."""
     mostly_unreadable: bool = False
     """Most of it, and not just a passage, is in another language or script."""
 

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable, Iterable
 
+from unmask.reading.languages.scripts import UNSPACED, UNSPACED_CHARACTER, VOWEL_SIGNS
 from unmask.reading.reveal.characters import EMOJI, EMOJI_RANGES, EMOJI_SEQUENCE, GHOST
 from unmask.reading.reveal.layers import Words
 from unmask.reading.reveal.names import NameReader
+from unmask.reading.reveal.post_words import PostWords
 from unmask.reading.reveal.respelling import Reading
 from unmask.reading.reveal.symbols import is_notation
 from unmask.reading.reveal.tokens import Budget, Token
-from unmask.reading.reveal.words import WordReader
 
 OPENERS = "\"'([{<«¿>-–—…~.,:;`"
 CLOSERS = "\"')]}>».,:;?!…-–—~`"
+_OTHER_CLOSERS = "،؟؛।"
 PLAIN_ZIPF = 3.0
 
 _CHUNK = re.compile(r"\S+")
@@ -26,6 +28,9 @@ _PART = re.compile(
     rf"(?P<emoji>{EMOJI_SEQUENCE.pattern})"
     rf"|(?P<word>[$@]{{0,2}}[^\W_](?:[^\W_]|[{GHOST}$@*€]|[!|]{{1,2}}(?=[^\W_]))*)"
     rf"|{GHOST}+"
+)
+_FOREIGN_PART = re.compile(
+    rf"(?P<unspaced>[{UNSPACED}]+)|" + _PART.pattern.replace(r"[^\W_]", rf"(?:[^\W_{UNSPACED}]|[{VOWEL_SIGNS}])")
 )
 # Model numbers, strains of flu, a politician's party and state, compass points, and faces.
 _NO_WORD = re.compile(
@@ -49,20 +54,21 @@ class Scanner:
         self,
         text: str,
         folded: str,
-        reader: WordReader,
+        words: PostWords,
         plain_words: Words,
         emoji_names: dict[str, str],
-        english: bool,
         is_term: Callable[[str], bool],
         stand_ins: bool,
     ) -> None:
         self._text = text
         self._folded = folded
-        self._reader = reader
+        self._words = words
+        self._reader = reader = words.reader
         self._vocabulary = reader.vocabulary
         self._plain_words = plain_words
         self._emoji_names = emoji_names
-        self._english = english
+        self._closers = CLOSERS + _OTHER_CLOSERS if words.foreign else CLOSERS
+        self._parts = _FOREIGN_PART if words.foreign and not words.english else _PART
         self._readings: dict[str, Reading | None] = {}
         self._tokens: list[Token] = []
         self._is_term = is_term
@@ -96,11 +102,12 @@ class Scanner:
             word = chunk.lower()
             if word not in plain_words:
                 opened = chunk.lstrip(OPENERS)
-                core = opened.rstrip(CLOSERS)
+                core = opened.rstrip(self._closers)
                 start += len(chunk) - len(opened)
                 end = start + len(core)
                 chunk, word = core, core.lower()
-            if word in plain_words and (unchanged or len(word) == 1 or text[start:end].replace("’", "'") == chunk):
+            is_plain = word in plain_words or self._words.is_plain(word)
+            if is_plain and (unchanged or len(word) == 1 or text[start:end].replace("’", "'") == chunk):
                 tokens.append(Token(start, end, word))
             elif not chunk:
                 if match[0] == "!":
@@ -140,7 +147,14 @@ class Scanner:
             start += len(core) - len(core.lstrip(core[0]))
             core = core.strip(core[0]).rstrip(CLOSERS)
             outer_start, outer_end = start, end = start, start + len(core)
-        if self._scan_address(start, end, core):
+        if self._words.foreign and (unspaced := UNSPACED_CHARACTER.search(core)):
+            # No space ends a link or a handle there, so the script does.
+            address = core[: unspaced.start()]
+            is_address = address.isascii() and self._scan_address(start, start + len(address), address)
+            if is_address or self._parts is _FOREIGN_PART or core[0] == "@":
+                self._scan_parts(start + is_address * len(address), end, readable=True)
+                return
+        elif (core.isascii() or not self._words.foreign or core[0] != "@") and self._scan_address(start, end, core):
             return
         if (len(core) <= _LONGEST_CHUNK or core.isalnum()) and _LETTER_OR_DIGIT.search(core) and not self._is_compound(core):
             hashtag = core[0] == "#" and core[1:].isalpha()
@@ -208,7 +222,7 @@ class Scanner:
         self._tokens.append(Token(start, end, "", stand_in if self._stand_ins else ""))
 
     def _scan_parts(self, first: int, last: int, readable: bool) -> None:
-        for part in _PART.finditer(self._folded, first, last):
+        for part in self._parts.finditer(self._folded, first, last):
             start, end = part.span()
             if part.lastgroup == "emoji" and self.budget.exhausted:
                 self._name_emoji_hastily(start, last)
@@ -216,13 +230,15 @@ class Scanner:
             if part.lastgroup == "emoji":
                 self.budget.guesses_left -= len(self._tokens) % 4 == 0
                 self._add_emoji(start, end)
+            elif part.lastgroup == "unspaced":
+                self._tokens.append(Token(start, end, part[0]))
             elif not part.lastgroup:
                 self._tokens.append(Token(start, end, "", ""))
             elif self.budget.exhausted:
                 self._scan_hastily(start, end, part[0])
             else:
                 word = part[0].lower()
-                plain = word in self._plain_words and self._text[start:end] == part[0]
+                plain = (word in self._plain_words or self._words.is_plain(word)) and self._text[start:end] == part[0]
                 self.budget.guesses_left -= len(self._tokens) % 8 == 0
                 if plain or not readable or not self._add_reading(start, end):
                     visible = part[0].replace(GHOST, "")
@@ -248,7 +264,7 @@ class Scanner:
         typed = self._text[start:end]
         if typed not in self._readings:
             self.budget.spend(end - start)
-            self._readings[typed] = self._reader.read(typed, self._folded[start:end], self._english)
+            self._readings[typed] = self._words.read(typed, self._folded[start:end])
         return self._readings[typed]
 
     def _add_reading(self, start: int, end: int, doubtful: bool = False, watched_only: bool = False) -> bool:

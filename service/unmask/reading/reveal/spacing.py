@@ -3,6 +3,7 @@
 import re
 
 from unmask.reading.reveal.characters import GHOST
+from unmask.reading.reveal.post_words import PostWords
 from unmask.reading.reveal.tokens import Budget, Token
 from unmask.reading.reveal.words import WordReader
 
@@ -12,20 +13,24 @@ _LEAST_SPELT_LETTERS = 3
 _COMMON_ZIPF = 4.3
 
 
-def join_spaced(tokens: list[Token], folded: str, reader: WordReader, budget: Budget) -> list[Token]:
-    watched = reader.vocabulary.watched
+def join_spaced(tokens: list[Token], folded: str, words: PostWords, budget: Budget) -> list[Token]:
+    watched = words.reader.vocabulary.watched
     joined: list[Token] = []
     index, count = 0, len(tokens)
     while index < count - 1 and not budget.exhausted:
         token, following = tokens[index], tokens[index + 1]
         if len(token.word) == 1 == len(following.word):
-            end = _end_of_letters(tokens, index, folded)
+            end = _end_of_letters(tokens, index, folded, any_alphabet=words.foreign is not None)
             if end - index >= _LEAST_SPELT_LETTERS:
-                joined += _read_letters(tokens[index:end], reader, budget)
+                joined += _read_letters(tokens[index:end], words, budget)
                 index = end
                 continue
         word = token.word + following.word
-        if word in watched and _is_split(token, following, folded, reader):
+        if (
+            word in watched
+            and _is_split(token, following, folded, words.reader)
+            and not words.has_own_word(token.word, following.word)
+        ):
             joined.append(Token(token.start, following.end, word, word, "spaced"))
             index += 2
         else:
@@ -34,24 +39,27 @@ def join_spaced(tokens: list[Token], folded: str, reader: WordReader, budget: Bu
     return joined + tokens[index:]
 
 
-def _end_of_letters(tokens: list[Token], index: int, folded: str) -> int:
+def _end_of_letters(tokens: list[Token], index: int, folded: str, any_alphabet: bool) -> int:
     index += 1
     while (
         index < len(tokens)
         and len(tokens[index].word) == 1
-        and tokens[index].word.isascii()
+        and (tokens[index].word.isascii() or (any_alphabet and tokens[index].word.isalpha()))
         and _LETTER_GAP.fullmatch(folded, tokens[index - 1].end, tokens[index].start)
     ):
         index += 1
     return index
 
 
-def _read_letters(letters: list[Token], reader: WordReader, budget: Budget) -> list[Token]:
+def _read_letters(letters: list[Token], post: PostWords, budget: Budget) -> list[Token]:
     # A letter at either end may belong to the sentence: the "s" of "it's", or a closing "!".
     for first, last in ((0, len(letters)), (1, len(letters)), (0, len(letters) - 1)):
         if last - first < _LEAST_SPELT_LETTERS or not budget.spend(last - first):
             break
-        words = reader.symbols.read_spelt_out("".join(token.word for token in letters[first:last]))
+        spelt = "".join(token.word for token in letters[first:last])
+        words = post.reader.symbols.read_spelt_out(spelt)
+        if post.foreign and not (words and post.english) and (own := post.foreign.words.read_spelt_out(spelt)):
+            return [*letters[:first], Token(letters[first].start, letters[last - 1].end, own, own, "spaced"), *letters[last:]]
         if words:
             read = letters[:first]
             for word in words:

@@ -1,7 +1,7 @@
 """Finds the lexicon's terms among a post's tokens."""
 
 import re
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 
 from unmask.reading.lexicon import Term
 from unmask.reading.reveal.characters import EMOJI_RANGES, GHOST, REGIONAL_RANGE, without_ghosts
@@ -22,6 +22,7 @@ class TermFinder:
             bare = without_ghosts(term.text)
             if words := [bare] if bare in emoji_names else _TERM_WORD.findall(bare):
                 own.setdefault(words[0], []).append((words, term))
+        self._model_terms: MutableMapping[str, _Entries] = below._model_terms if below else own
         self.own_words = {word for entries in own.values() for words, _ in entries for word in words}
         for first, entries in own.items():
             entries += below._by_first_word.get(first, []) if below else []
@@ -31,7 +32,9 @@ class TermFinder:
     def begins_term(self, word: str) -> bool:
         return word in self._by_first_word
 
-    def apply(self, tokens: list[Token], folded: str) -> tuple[list[Token], list[tuple[int, int, Term]]]:
+    def apply(
+        self, tokens: list[Token], folded: str, is_spared: Callable[[str], bool] | None = None
+    ) -> tuple[list[Token], list[tuple[int, int, Term]]]:
         """Replaces the terms that have one meaning, and lists the spans of those that have two."""
         result: list[Token] = []
         ambiguous: list[tuple[int, int, Term]] = []
@@ -40,6 +43,9 @@ class TermFinder:
             if index < resume or not (found := self._longest_at(tokens, index, folded)):
                 continue
             length, term = found
+            # A user's own term is meant, whatever word it is.
+            if is_spared and is_spared(term.text) and any(term is each for _, each in self._model_terms.get(term.text, ())):
+                continue
             resume = index + length
             start, end = tokens[index].start, tokens[resume - 1].end
             if term.ambiguous:

@@ -1,11 +1,10 @@
-"""Finds English words from partial knowledge of their letters."""
+"""Finds words from partial knowledge of their letters."""
 
 from collections.abc import Iterable, MutableMapping, Sequence
 from functools import reduce
 from itertools import takewhile
 from math import inf
 from operator import or_
-from string import ascii_lowercase
 
 import numpy as np
 
@@ -31,11 +30,12 @@ class _SameLengthWords:
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
-        letters = np.frombuffer("".join(words).encode(), np.uint8).reshape(len(words), -1)
+        letters = np.frombuffer("".join(words).encode("utf-32-le"), np.uint32).reshape(len(words), -1)
+        alphabet = [chr(code) for code in np.unique(letters).tolist()]
         self.bits = [
             {
                 letter: int.from_bytes(np.packbits(column == ord(letter), bitorder="little").tobytes(), "little")
-                for letter in ascii_lowercase
+                for letter in alphabet
             }
             for column in np.ascontiguousarray(letters.T)
         ]
@@ -52,6 +52,19 @@ class _SameLengthWords:
         return self.words[(found & -found).bit_length() - 1]
 
 
+class WordIndex:
+    def __init__(self, words: Iterable[str]) -> None:
+        by_length: dict[int, list[str]] = {}
+        for word in words:
+            by_length.setdefault(len(word), []).append(word)
+        self._by_length = {length: _SameLengthWords(words) for length, words in by_length.items()}
+
+    def first_match(self, slots: Sequence[str]) -> str | None:
+        """The first word with one of each slot's letters in that place."""
+        words = self._by_length.get(len(slots))
+        return words.first_match(slots) if words else None
+
+
 class Vocabulary:
     def __init__(self, zipf_by_word: dict[str, float], watch_words: Iterable[str], below: "Vocabulary | None" = None) -> None:
         ranked = dict.fromkeys(watch_words)
@@ -62,10 +75,7 @@ class Vocabulary:
             common = takewhile(lambda word: zipf_by_word[word] >= _LEAST_TARGET_ZIPF, zipf_by_word)
             ranked |= dict.fromkeys(filter(str.isalpha, common))
 
-        by_length: dict[int, list[str]] = {}
-        for word in ranked:
-            by_length.setdefault(len(word), []).append(word)
-        self._by_length = {length: _SameLengthWords(words) for length, words in by_length.items()}
+        self._index = WordIndex(ranked)
 
         costs = {word: _ZIPF_OF_CERTAINTY - self.weight(word) for word in ranked if self.can_be_piece(word)}
         prefixes = (word[:end] for word in costs for end in range(1, min(len(word), 5) + 1))
@@ -80,8 +90,7 @@ class Vocabulary:
 
     def match(self, slots: Sequence[str]) -> str | None:
         """The likeliest word with one of each slot's letters in that place. Watch words come first."""
-        words = self._by_length.get(len(slots))
-        own = words.first_match(slots) if words else None
+        own = self._index.first_match(slots)
         below = self._below.match(slots) if self._below else None
         return below if not own or (self._below and below in self._below.watched) else own
 

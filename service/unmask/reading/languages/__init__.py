@@ -1,0 +1,1 @@
+"""Which language a post is in, and whether the model reads it."""
