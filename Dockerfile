@@ -1,4 +1,4 @@
-# Targets: cpu (the default), cuda and train. torch's wheels bring the CUDA libraries, so all three share one base.
+# Targets: cpu (the default), cuda, train and ray. torch's wheels bring the CUDA libraries, so all share one base.
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 
 FROM ${PYTHON_IMAGE} AS wheel
@@ -15,6 +15,8 @@ COPY pyproject.toml constraints.txt ./
 RUN python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 groups = {'base': project['dependencies'], **project['optional-dependencies']}; \
 [print(*needs, sep='\n', file=open(name + '.txt', 'w')) for name, needs in groups.items()]"
+# Only archives need it, and it would add half to the image.
+RUN sed -i /^pyarrow/d base.txt
 RUN python -m venv --without-pip /opt/unmask
 RUN pip --python /opt/unmask install --quiet --no-cache-dir --requirement base.txt
 # Nothing here loads the libraries' own tests and tools, or ONNX Runtime's second copy of itself for C programs.
@@ -26,6 +28,9 @@ RUN pip --python /opt/unmask install --quiet --no-cache-dir --constraint constra
 
 FROM cuda-dependencies AS train-dependencies
 RUN pip --python /opt/unmask install --quiet --no-cache-dir --constraint constraints.txt --requirement train.txt
+
+FROM cpu-dependencies AS ray-dependencies
+RUN pip --python /opt/unmask install --quiet --no-cache-dir --requirement ray.txt 'ray[default]'
 
 FROM wheel AS package
 RUN pip install --quiet --no-cache-dir --no-deps --ignore-installed --prefix /opt/package dist/*.whl
@@ -52,6 +57,19 @@ COPY --from=train-dependencies /opt/unmask /opt/unmask
 COPY --from=package /opt/package/lib /opt/unmask/lib
 HEALTHCHECK NONE
 CMD ["train", "--help"]
+
+FROM runtime AS ray
+ENV RAY_USAGE_STATS_ENABLED=0
+USER root
+# For KubeRay's probes.
+RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -r /var/lib/apt/lists
+# Without this file in its home, Ray asks the clouds' metadata addresses where it runs.
+RUN echo {} > /tmp/ray_bootstrap_config.yaml
+USER 10001:10001
+COPY --from=ray-dependencies /opt/unmask /opt/unmask
+COPY --from=package /opt/package/lib /opt/unmask/lib
+HEALTHCHECK NONE
+CMD ["classify", "--help"]
 
 FROM runtime AS cuda
 COPY --from=cuda-dependencies /opt/unmask /opt/unmask

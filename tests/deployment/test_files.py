@@ -7,6 +7,7 @@ import yaml
 from programs import built, output_of
 
 from servers import ROOT
+from unmask.cli.classify import classify
 from unmask.serving.settings import Settings
 
 
@@ -49,3 +50,14 @@ def test_a_changed_policy_changes_the_pods(k8s_with_components):
     before = built(k8s_with_components / "overlays/cpu")["Deployment"]["spec"]["template"]
     (k8s_with_components / "base/policy.toml").write_text("format_version = 1\nignore = ['profanity']")
     assert built(k8s_with_components / "overlays/cpu")["Deployment"]["spec"]["template"] != before
+
+
+def test_the_ray_job_is_a_command_that_exists_and_every_pod_sees_its_files():
+    job = built(ROOT / "k8s/archive")["RayJob"]["spec"]
+    arguments = job["entrypoint"].removeprefix("python -m unmask classify ").split()
+    options = classify.make_context("classify", arguments).params
+    (workers,) = job["rayClusterSpec"]["workerGroupSpecs"]
+    head, worker = (group["template"]["spec"]["containers"][0] for group in (job["rayClusterSpec"]["headGroupSpec"], workers))
+    assert options["resume"] and options["workers"] == workers["replicas"] * int(worker["resources"]["limits"]["cpu"])
+    for container in (head, worker):
+        assert container["image"] == "unmask:ray" and options["out"].is_relative_to(container["volumeMounts"][0]["mountPath"])

@@ -6,24 +6,24 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Queue
 from threading import Thread
 
+from unmask.bulk.judging import Outcome
 from unmask.bulk.posts import InputPost
-from unmask.engine.verdict import Verdict
 
 _POSTS_A_CHUNK = 256
 _CHARACTERS_A_CHUNK = 200_000
 
 
 def classified(
-    posts: Iterable[InputPost], classify: Callable[[list[str]], list[Verdict]]
-) -> Iterator[tuple[list[InputPost], Iterator[Verdict]]]:
+    posts: Iterable[InputPost], judge: Callable[[list[InputPost]], list[Outcome]]
+) -> Iterator[tuple[list[InputPost], list[Outcome]]]:
     """Two chunks are under way at once, so that one is read while the other is encoded."""
-    running: deque[tuple[list[InputPost], Future[list[Verdict]]]] = deque()
+    running: deque[tuple[list[InputPost], Future[list[Outcome]]]] = deque()
     with ThreadPoolExecutor(2) as pool:
         for chunk, more_wait in _chunks(posts):
-            running.append((chunk, pool.submit(classify, [post.text for post in chunk if not post.problem])))
+            running.append((chunk, pool.submit(judge, chunk)))
             while len(running) > (2 if more_wait else 0):
-                done, verdicts = running.popleft()
-                yield done, iter(verdicts.result())
+                done, outcomes = running.popleft()
+                yield done, outcomes.result()
 
 
 def _chunks(posts: Iterable[InputPost]) -> Iterator[tuple[list[InputPost], bool]]:
