@@ -3,6 +3,7 @@
 import csv
 import logging
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -107,6 +108,8 @@ def parse_term(cells: dict[str, object]) -> Term:
     if kind not in KINDS:
         raise ValueError(f"kind {kind!r} is not one of {', '.join(KINDS)}")
     language = foreign_code(cells.get("language"))
+    # Some systems save an accent apart from its letter.
+    text, reading = (unicodedata.normalize("NFC", each) if language else each for each in (text, reading))
     if kind == WATCH and not language and not (text.isascii() and text.isalpha()):
         raise ValueError(f"the watch word {text!r} must be one word of the letters a to z, or have a language")
     if kind == WATCH and " " in text:

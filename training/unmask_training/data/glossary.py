@@ -1,5 +1,6 @@
 """Words of other languages, each with an English one of the same meaning and force."""
 
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -29,8 +30,10 @@ def watch_words(glossary: list[Gloss]) -> Lexicon:
 
 def _glosses(path: Path) -> Iterator[Gloss]:
     language = language_code(path.name.split(".")[0])
-    for line, typed, problem in records_of(path, lambda names: "word" in names):
-        cells = {column_name(name): str(cell).strip().lower() for name, cell in typed.items()}
+    if not (records := list(records_of(path, lambda names: "word" in names))):
+        raise InputError(f"the glossary {path} has no words")
+    for line, typed, problem in records:
+        cells = {column_name(name): unicodedata.normalize("NFC", str(cell)).strip().lower() for name, cell in typed.items()}
         word, english = cells.get("word", ""), cells.get("english")
         if problem or len(word.split()) != 1 or not english:
             raise InputError(f"{path}, line {line}: {problem or 'it needs one word, and its English'}")

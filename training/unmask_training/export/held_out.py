@@ -50,7 +50,10 @@ class HeldOut:
         """Traffic stands for all that is harmless, and for half of the harm, whose rarer kinds need the other rows."""
         share, traffic = self.recipe.verdicts.harm_share, self.is_traffic
         harmless = self.harmless & traffic if (self.harmless & traffic).any() else self.harmless
-        kinds_of_harm = [rows for rows in (self.harmful & traffic, self.harmful & ~traffic) if rows.any()]
+        # Harm in a language that has no traffic would be set against another language's harmless posts.
+        languages = np.array([row.language for row in self.dataset.validation])
+        others = ~traffic & np.isin(languages, languages[harmless])
+        kinds_of_harm = [rows for rows in (self.harmful & traffic, self.harmful & others) if rows.any()]
         if share is None or not (harmless.any() and kinds_of_harm):
             return np.ones(len(traffic))
         weights = (1 - share) * harmless / harmless.sum() + share * np.mean([rows / rows.sum() for rows in kinds_of_harm], axis=0)
