@@ -7,13 +7,14 @@ import pytest
 from servers import program
 
 FIELDS = "label flagged action reason score scores similarities algospeak disguises passage warnings".split()
-FIELDS += ["categories", "threshold", "personal_data"]
+FIELDS += ["categories", "threshold", "personal_data", "language"]
 
 
 def test_a_reply_has_every_field(server, moderator):
     reply = server.classify("nice map, you l0ser")
     body = reply.json()
     assert (body["model"], body["policy"]) == (moderator.model_id, "default")
+    assert body["policy_digest"] == moderator.policy("default").digest
     (result,) = body["results"]
     assert list(result) == FIELDS
     assert result["disguises"] == [{"start": 14, "end": 19, "text": "l0ser", "reading": "loser", "kind": "leet"}]

@@ -55,3 +55,20 @@ tests:
     promql_expr_test:
       - *quiet
       - { expr: *firing, eval_time: 30m, exp_samples: [{ labels: '{alertname="UnmaskReloadRefused"}', value: 1 }] }
+  - name: feedback is refused
+    interval: 1m
+    input_series: [*up, { series: 'unmask_failures_total{cause="feedback_full"}', values: 0x25 1x20 }]
+    promql_expr_test:
+      - *quiet
+      - { expr: *firing, eval_time: 30m, exp_samples: [{ labels: '{alertname="UnmaskFeedbackRefused"}', value: 1 }] }
+  - name: one policy's scores drift, and a quiet policy's do not count
+    interval: 5m
+    input_series:
+      - *up
+      - { series: 'unmask_score_bucket{policy="a", le="0.1"}', values: 0+900x360 324700+700x100 }
+      - { series: 'unmask_score_bucket{policy="a", le="+Inf"}', values: 0+1000x461 }
+      - { series: 'unmask_score_bucket{policy="quiet", le="0.1"}', values: 0+9x360 3240x100 }
+      - { series: 'unmask_score_bucket{policy="quiet", le="+Inf"}', values: 0+10x461 }
+    promql_expr_test:
+      - { expr: &drifted 'count by (policy) (ALERTS{alertname="UnmaskScoresDrifted", alertstate="firing"})', eval_time: 30h, exp_samples: [] }
+      - { expr: *drifted, eval_time: 35h, exp_samples: [{ labels: '{policy="a"}', value: 1 }] }

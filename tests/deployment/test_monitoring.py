@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 def test_every_dashboard_query_returns_data_from_a_real_prometheus(serve, write, tmp_path):
     metrics_port, address = free_port(), f"127.0.0.1:{free_port()}"
-    server = serve("--metrics-port", metrics_port)
+    server = serve("--metrics-port", metrics_port, "--feedback-dir", tmp_path / "feedback")
     write("alerts.yml", (ROOT / "monitoring/alerts.yml").read_text())
     shipped = (ROOT / "monitoring/prometheus.yml").read_text()
     config = write("prometheus.yml", shipped.replace("unmask:9000", f"127.0.0.1:{metrics_port}").replace("15s", "1s"))
@@ -25,6 +25,7 @@ def test_every_dashboard_query_returns_data_from_a_real_prometheus(serve, write,
 
     def all_answered_under_load():
         server.classify(["you 1diot", "Сегодня мы работали в саду.", f"see you at {free_port()}"])
+        server.post("/feedback", json={"text": "you 1diot", "label": "approve"})
         unanswered.difference_update([query for query in unanswered if has_data(query)])
         return not unanswered
 

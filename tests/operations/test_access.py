@@ -1,6 +1,8 @@
 import json
 import signal
 
+import pytest
+
 from servers import unmask, wait_for
 
 
@@ -65,3 +67,52 @@ def test_a_key_is_revoked_whatever_else_the_reload_finds(serve, write):
         server.process.send_signal(signal.SIGHUP)
         wait_for(lambda count=count: len(server.logged("partly reloaded")) == count)
         assert [status_with(server, key) for key in ("old", "kept#1", None)] == statuses
+
+
+POLICIES = "format_version = 1\n[policies.lax]\nignore = ['harassment']\n[policies.kids]\nblock_terms = ['homework']"
+
+
+def test_a_key_is_held_to_its_policies_in_every_format_and_its_name_is_logged(serve, write):
+    keys = write("keys", "open\nheld name=school forum  policies=kids, default  # until March\nodd key=1")
+    server = serve("--api-key-file", keys, "--policy", write("policy.toml", POLICIES))
+    assert status_with(server, "odd key=1") == 200
+
+    def replies(key, policy):
+        server.client.headers["X-Api-Key"] = key
+        perspective = {"comment": {"text": "hi"}, "requestedAttributes": {"TOXICITY": {}}, "communityId": policy}
+        return [
+            server.classify("hi", policy=policy),
+            server.post("/v1alpha1/comments:analyze", json=perspective),
+            server.post("/v1/moderations", json={"input": "hi", "model": policy}),
+        ]
+
+    assert [each.status_code for key in ("open", "held") for each in replies(key, "lax")] == [200] * 3 + [403] * 3
+    digests = server.get("/model").json()["policy_digests"]
+    assert digests.keys() == {"default", "kids"}
+    assert {each.headers["x-policy-digest"] for each in replies("held", None)} == {digests["kids"]}
+    native, *others = replies("held", "nowhere")
+    assert native.json()["code"] == "policy_not_allowed" and {each.headers["x-policy-digest"] for each in others} == {
+        digests["kids"]
+    }
+    assert server.metric("unmask_unknown_communities_total") == 1
+    assert server.metric("unmask_policy_verdicts_total", policy="kids", action="allow") == 5
+    assert server.metric("unmask_score_bucket", policy="lax", le="0.1") == 3
+    assert wait_for(
+        lambda: [
+            line for line in server.logged("request") if (line.get("caller"), line.get("policy")) == ("school forum", "kids")
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("private name=a policies=kidz", "names the policy 'kidz'"),
+        ("private name=a polices=kids", "line 1: write it as"),
+        ("private policies=", "names no policy"),
+        ("private policies=kids\nprivate", "line 2: an earlier line"),
+    ],
+)
+def test_a_mistake_in_a_keys_limits_stops_the_start_and_shows_no_key(write, lines, cause):
+    done = unmask("serve", "--port", 0, "--api-key-file", write("keys", lines), "--policy", write("policy.toml", POLICIES))
+    assert done.returncode == 1 and cause in done.stderr and "private" not in done.stderr

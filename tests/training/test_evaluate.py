@@ -100,8 +100,9 @@ def test_a_taught_label_takes_more_examples_later(run, table, tiny_model, tmp_pa
     ],
     ids=["precision", "false positives"],
 )
-def test_a_tuned_policy_meets_its_goal(run, table, tiny_model, tmp_path, goal, holds):
-    output = run("tune", table(HELD_OUT), "--model", tiny_model, "--out", tmp_path / "tuned.toml", *goal).stdout
+def test_a_tuned_policy_meets_its_goal(run, table, write, tiny_model, tmp_path, goal, holds):
+    policy = ("--policy", write("base.toml", "format_version = 1\nignore = ['spam']"))
+    output = run("tune", table(HELD_OUT), "--model", tiny_model, *policy, "--out", tmp_path / "tuned.toml", *goal).stdout
     moderator = Moderator.load(tiny_model, tmp_path / "tuned.toml")
     verdicts = moderator.classify(text for text, _ in HELD_OUT)
     assert holds([label for (_, label), verdict in zip(HELD_OUT, verdicts, strict=True) if verdict.flagged])

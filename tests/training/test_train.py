@@ -192,3 +192,12 @@ def test_the_default_recipe_and_its_rows_come_from_a_clone_or_are_asked_for(run,
     posts = write("posts.csv", "text,label\n" + "".join(f"post {number},allowed\n" for number in range(30)))
     done = run("train", posts, "--out", tmp_path / "model", "--from", ROOT / "tests/fixtures/format_1/model", "--epochs", 1)
     assert "rehearsing on made-up posts" in done.stdout and "Wrote" in done.stdout
+
+
+def test_a_recipe_can_fit_early_exits(train):
+    settings = ("objective.early_layers=[1]", "verdicts.early_exit_loss=0.02", "data.validation_share=0.5")
+    folder, output = train("--epochs", 6, *(part for setting in settings for part in ("--set", setting)))
+    posts = [text for text, _ in example_rows()]
+    hasty, whole = (Moderator.load(folder, early_exit=each).classify(posts) for each in (True, False))
+    assert "early exits lose at most" in output and hasty != whole
+    assert np.mean([early.flagged for early, late in zip(hasty, whole, strict=True) if late.flagged]) > 0.95

@@ -65,6 +65,29 @@ spec:
             description: >-
               If the model or policy has just changed, compare the two with `unmask evaluate --baseline`. If not, a rise is often a
               raid: see which label grew, and add its terms to block_terms. A fall may mean that a client sends the wrong field.
+        - record: unmask:score_bucket:rate1h
+          expr: sum by (policy, le) (rate(unmask_score_bucket[1h]))
+        - record: unmask:score_share_below:rate1h
+          # With fewer than about 1,000 posts an hour, chance alone moves a share by several points.
+          expr: unmask:score_bucket:rate1h / ignoring (le) group_left () (unmask:score_bucket:rate1h{le="+Inf"} > 0.3)
+        - record: unmask:score_drift
+          # The largest gap between this hour's distribution of scores and that of the week before today.
+          expr: max by (policy) (abs(unmask:score_share_below:rate1h - avg_over_time(unmask:score_share_below:rate1h[7d] offset 1d)))
+        - alert: UnmaskScoresDrifted
+          expr: unmask:score_drift > 0.1
+          for: 3h
+          labels: { severity: warning }
+          annotations:
+            summary: The scores under the policy {{ $labels.policy }} have shifted against the last week.
+            description: >-
+              Unless the model has changed, the posts have. Run `unmask discover` on recent posts with --earlier, and check the
+              thresholds with `unmask tune`.
+        - alert: UnmaskFeedbackRefused
+          expr: sum(increase(unmask_failures_total{cause=~"feedback_full|feedback_not_stored"}[15m])) > 0
+          labels: { severity: warning }
+          annotations:
+            summary: Moderators' decisions are not being stored.
+            description: The feedback folder has reached --feedback-max-bytes, or its disk is full. Move old files out of it.
         - alert: UnmaskReloadRefused
           expr: sum(increase(unmask_reloads_total{outcome="refused"}[15m])) > 0
           labels: { severity: warning }

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from unmask.api import native, openai, operations, perspective, playground
+from unmask.api import feedback, native, openai, operations, perspective, playground
 from unmask.api.exchange import service_of
 from unmask.api.observed import Observed
 from unmask.api.problems import problem_reply
@@ -38,7 +38,7 @@ def create_app(service: Service) -> ASGIApp:
         exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse),
     )
     app.state.service = service
-    routers = [native.router, perspective.router, openai.router, operations.health_router, playground.router]
+    routers = [native.router, feedback.router, *perspective.ROUTERS, openai.router, operations.health_router, playground.router]
     for router in routers if service.settings.metrics_port else [*routers, operations.metrics_router]:
         app.include_router(router)
     return Observed(app, service)
@@ -54,7 +54,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     else:
         refusal = Refusal(500, "internal_error", "the request failed: see the server's log for its X-Request-Id")
     service_of(request).metrics.failures.labels(refusal.code).inc()
-    request.scope["refusal"] = refusal.code
+    request.scope["noted"]["code"] = refusal.code
     wording = next((wording for prefix, wording in _WORDINGS if request.scope["path"].startswith(prefix)), problem_reply)
     reply = wording(refusal)
     if reply.status_code in (429, 503):

@@ -15,6 +15,7 @@ from starlette.responses import Response
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError, ModelError, Refusal, describe_invalid
 from unmask.policy.policy import Policy
+from unmask.serving.keys import Caller
 from unmask.serving.pipeline import PipelineRunner
 from unmask.serving.service import Service
 
@@ -64,12 +65,16 @@ def json_reply(content: object, status: int = 200, media_type: str = "applicatio
     return Response(_encode_json(content), status, media_type=media_type)
 
 
-def check_key(request: Request, from_query: str | None = None) -> None:
-    keys = service_of(request).keys
+def check_key(request: Request, from_query: str | None = None) -> Caller:
+    keys, offered = service_of(request).keys, None
     if keys.required:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         bearer = token.strip() if scheme.lower() == "bearer" else None
-        keys.check(from_query or request.headers.get("x-api-key") or request.headers.get("x-goog-api-key") or bearer)
+        offered = from_query or request.headers.get("x-api-key") or request.headers.get("x-goog-api-key") or bearer
+    caller = keys.caller(offered)
+    if caller.name:
+        request.scope["noted"]["caller"] = caller.name
+    return caller
 
 
 async def read_body(request: Request, shape: type[Body], parse: Callable[[str], Any] = json.loads) -> Body:
@@ -151,10 +156,13 @@ async def engine_for(request: Request, texts: Sequence[str]) -> AsyncIterator[Pi
             watcher.cancel()
 
 
-def policy_of(moderator: Moderator, name: str) -> Policy:
+def policy_of(request: Request, moderator: Moderator, caller: Caller, asked: str | None) -> Policy:
     try:
-        return moderator.policy(name)
+        policy = moderator.policy(caller.chooses(asked))
     except ModelError as error:
         raise Refusal(400, "model_has_no_labels", str(error)) from error
     except InputError as error:
-        raise Refusal(422, "unknown_policy", str(error)) from error
+        known = ", ".join(filter(caller.may_use, moderator.policies))
+        raise Refusal(422, "unknown_policy", f"there is no policy of that name; the policies are {known}") from error
+    request.scope["noted"].update(policy=policy.name, policy_digest=policy.digest)
+    return policy

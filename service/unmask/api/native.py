@@ -10,12 +10,12 @@ from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_f
 from unmask.api.problems import documented_problems
 from unmask.encoders.backend import Floats
 from unmask.engine.verdict import Verdict
-from unmask.policy.file import DEFAULT_POLICY, Thresholds
+from unmask.policy.file import Thresholds
 from unmask.reading.unwrap.formats import PostFormat
 
 router = APIRouter(tags=["Unmask"], route_class=PlainRoute)
 
-_PROBLEMS = documented_problems(400, 401, 408, 413, 422, 429, 500, 503)
+_PROBLEMS = documented_problems(400, 401, 403, 408, 413, 422, 429, 500, 503)
 
 
 class Texts(BaseModel):
@@ -46,6 +46,7 @@ class ClassifyRequest(Texts):
 class ClassifyReply(BaseModel):
     model: str
     policy: str
+    policy_digest: str
     results: list[Verdict]
 
 
@@ -70,6 +71,7 @@ class ModelReply(BaseModel):
     dimensions: int
     window_tokens: int
     policies: dict[str, dict[str, Thresholds]] = Field(description="Each policy's thresholds, for the labels that count.")
+    policy_digests: dict[str, str]
     limits: dict[str, int]
 
 
@@ -83,17 +85,19 @@ def _route(shape: type[BaseModel], reply: type[BaseModel], **examples: dict[str,
 )
 async def classify(request: Request) -> Response:
     """A verdict for each text, in order. Labels, kinds, reasons and warnings are open sets, and replies may gain fields."""
-    check_key(request)
+    caller = check_key(request)
     body = await read_body(request, ClassifyRequest)
     async with engine_for(request, body.listed) as runner:
-        policy = policy_of(runner.moderator, DEFAULT_POLICY if body.policy is None else body.policy)
+        policy = policy_of(request, runner.moderator, caller, body.policy)
         verdicts = [
             assessment.verdict
             for assessment in await runner.moderator.moderate(body.listed, policy, runner, body.format, body.explain)
         ]
-    service_of(request).metrics.count_verdicts(verdicts)
+    service_of(request).metrics.count_verdicts(policy.name, verdicts)
     results = [verdict.to_dict() for verdict in verdicts]
-    return json_reply({"model": runner.moderator.model_id, "policy": policy.name, "results": results})
+    return json_reply(
+        {"model": runner.moderator.model_id, "policy": policy.name, "policy_digest": policy.digest, "results": results}
+    )
 
 
 async def _embeddings(request: Request) -> tuple[str, Floats]:
@@ -121,9 +125,9 @@ async def similarity(request: Request) -> Response:
 @router.get("/model", response_model=ModelReply, responses=documented_problems(401))
 async def model(request: Request) -> Response:
     """The model in use, its policies and the server's limits."""
-    check_key(request)
-    service = service_of(request)
+    caller, service = check_key(request), service_of(request)
     moderator, manifest = service.moderator, service.moderator.folder.manifest
+    policies = {name: policy for name, policy in moderator.policies.items() if caller.may_use(name)}
     reply = ModelReply(
         model=moderator.model_id,
         format_version=manifest.format_version,
@@ -134,7 +138,8 @@ async def model(request: Request) -> Response:
         backend=moderator.backend.description,
         dimensions=moderator.folder.config["hidden_size"],
         window_tokens=manifest.text.window_tokens,
-        policies={name: policy.counted_thresholds for name, policy in moderator.policies.items()},
+        policies={name: policy.counted_thresholds for name, policy in policies.items()},
+        policy_digests={name: policy.digest for name, policy in policies.items()},
         limits={name: value for name, value in service.settings if name.startswith("max_")},
     )
     return json_reply(reply.model_dump())

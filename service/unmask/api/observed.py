@@ -7,6 +7,7 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from unmask.serving.metrics import series
 from unmask.serving.service import Service
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 class Observed:
-    """Wraps the whole app, so that it also sees the reply to an unforeseen error."""
+    """Wraps the whole app, so that it also sees the reply to an unforeseen error. Routes add to `scope["noted"]`."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -24,6 +25,7 @@ class Observed:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = time.perf_counter(), 500
+        noted: dict[str, str] = scope.setdefault("noted", {})
         offered = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
         request_id = offered if _USABLE_ID.fullmatch(offered) else os.urandom(16).hex().encode()
 
@@ -33,7 +35,8 @@ class Observed:
                 status = message["status"]
                 # While draining, clients are moved off their connections before those close under them.
                 closing = [(b"connection", b"close")] if self._service.draining or status == 408 else []
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id), *closing]
+                digest = [(b"x-policy-digest", noted["policy_digest"].encode())] if "policy_digest" in noted else []
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id), *digest, *closing]
             await send(message)
 
         try:
@@ -46,10 +49,9 @@ class Observed:
         # The route's pattern, never the path, which is the caller's text.
         route = getattr(scope.get("route"), "path", "other")
         metrics = self._service.metrics
-        metrics.requests.labels(route, status).inc()
-        metrics.request_seconds.labels(route).observe(seconds)
+        series(metrics.requests, route, status).inc()
+        series(metrics.request_seconds, route).observe(seconds)
         level = logging.ERROR if status == 500 else logging.DEBUG if route in _POLLED_ROUTES else logging.INFO
         if logger.isEnabledFor(level):
             fields = {"request_id": request_id, "route": route, "status": status, "milliseconds": round(seconds * 1000, 1)}
-            cause = {"code": scope["refusal"]} if "refusal" in scope else {}
-            logger.log(level, "request", extra={"fields": fields | cause})
+            logger.log(level, "request", extra={"fields": fields | scope["noted"]})

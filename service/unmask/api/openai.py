@@ -10,7 +10,6 @@ from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_f
 from unmask.engine.verdict import Assessment
 from unmask.errors import Refusal
 from unmask.policy.decision import BY_LABEL
-from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import Policy
 from unmask.scoring.attributes import OPENAI_CATEGORIES
 
@@ -38,17 +37,17 @@ def error_reply(refusal: Refusal) -> Response:
 @router.post("/v1/moderations", openapi_extra=documented_body(ModerationRequest, one={"input": "nice map, you l0ser"}))
 async def moderations(request: Request) -> Response:
     """Takes and answers OpenAI's own format, for text. A `model` that names a policy chooses it."""
-    check_key(request)
+    caller = check_key(request)
     body = await read_body(request, ModerationRequest)
     texts, are_parts = _texts(body.input)
     async with engine_for(request, texts) as runner:
         moderator = runner.moderator
-        policy = policy_of(moderator, body.model if body.model and body.model in moderator.policies else DEFAULT_POLICY)
+        policy = policy_of(request, moderator, caller, body.model if body.model in moderator.policies else None)
         if policy.attribute_scorer.assessed.isdisjoint(OPENAI_CATEGORIES):
             detail = "the model's labels map to no OpenAI category: map them under [attributes] in the policy file"
             raise Refusal(400, "nothing_assessed", detail)
         assessments = await runner.moderator.moderate(texts, policy, runner)
-    service_of(request).metrics.count_verdicts(assessment.verdict for assessment in assessments)
+    service_of(request).metrics.count_verdicts(policy.name, (assessment.verdict for assessment in assessments))
     results = [_result(policy, group) for group in ([assessments] if are_parts else [[each] for each in assessments])]
     return json_reply({"id": f"modr-{os.urandom(16).hex()}", "model": moderator.model_id, "results": results})
 

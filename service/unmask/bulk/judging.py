@@ -33,13 +33,16 @@ class Judging:
     policy_column: str | None
     format_column: str | None
     """Where a row's cell in one of these two is empty, the option for all rows applies."""
+    early_exit: bool = True
 
     @property
     def columns(self) -> list[str]:
         return [name for name in (self.policy_column, self.format_column) if name]
 
     def load(self, threads: int | None = None) -> Moderator:
-        moderator = Moderator.load(self.model, self.policy, lexicon=self.lexicon, device=self.device, threads=threads)
+        moderator = Moderator.load(
+            self.model, self.policy, lexicon=self.lexicon, device=self.device, threads=threads, early_exit=self.early_exit
+        )
         moderator.policy(self.policy_name)
         return moderator
 

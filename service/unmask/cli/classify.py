@@ -35,7 +35,7 @@ def _column(context: click.Context, option: click.Parameter, typed: str | None) 
 @options.policy
 @options.policy_name
 @click.option("--policy-column", callback=_column, help="A column that names each row's policy.")
-@click.option("--lexicon", type=options.PATH, help="A table of terms to add to the model's lexicon.")
+@options.lexicon
 @click.option("--format", "form", type=click.Choice(FORMATS), help="By the file's ending, if not given. Standard input is text.")
 @click.option(
     "--post-format", type=click.Choice(get_args(PostFormat)), default="plain", help="The markup of the posts themselves."
@@ -44,6 +44,7 @@ def _column(context: click.Context, option: click.Parameter, typed: str | None) 
 @click.option("--explain", is_flag=True, help="Add each verdict's evidence, and the masked text.")
 @options.text_column
 @options.device
+@options.early_exit
 @click.option("--out", type=options.PATH, help="A folder for Parquet shards, in place of JSON Lines on standard output.")
 @click.option("--keep", multiple=True, metavar="COLUMN,...", help="Columns to copy into the shards. id and *_id, if not given.")
 @click.option("--resume", is_flag=True, help="Go on with the job in --out, if there is one.")

@@ -1,9 +1,10 @@
-"""The commands that need the train extra: train, teach, evaluate and tune."""
+"""The commands that need the train extra: train, teach, evaluate, tune and discover."""
 
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, get_args
@@ -107,11 +108,12 @@ def train(
 @_out_folder
 @options.model
 @_benign
-def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None) -> None:
-    """Add examples or new labels to a model in seconds, with no gradient step."""
+@click.option("--check", multiple=True, type=options.PATH, help="A file of other posts, to list those whose verdict flips.")
+def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None, check: tuple[Path, ...]) -> None:
+    """Correct a model's verdicts, or add labels to it, in seconds and with no gradient step."""
     from unmask_training.commands.teach import teach as run
 
-    click.echo(run(data, out, model, data_options))
+    click.echo(run(data, out, model, data_options, check))
     click.echo(f"\nWrote {out}. Test it on other rows with: unmask evaluate DATA --model {out} --baseline {model or 'default'}")
 
 
@@ -125,6 +127,7 @@ def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | No
 @click.option("--max-drop", type=_SHARE, help="Exit with 3 if an F1 is further than this below the baseline's.")
 @click.option("--report", type=options.PATH, help="A folder to write report.html in.")
 @options.device
+@options.early_exit
 def evaluate(
     data: tuple[Path, ...],
     data_options: Any,
@@ -136,13 +139,14 @@ def evaluate(
     max_drop: float | None,
     report: Path | None,
     device: Device,
+    early_exit: bool,
 ) -> None:
     """Print precision, recall and F1 by label, as served. Rows that a model was trained on are left out."""
     from unmask_training.evaluation.comparison import Comparison
     from unmask_training.evaluation.predictions import Predictions, held_out_rows
 
-    models = [Moderator.load(model, policy, device=device)]
-    models += [Moderator.load(baseline, baseline_policy or policy, device=device)] if baseline else []
+    models = [Moderator.load(model, policy, device=device, early_exit=early_exit)]
+    models += [Moderator.load(baseline, baseline_policy or policy, device=device, early_exit=early_exit)] if baseline else []
     rows, notes = held_out_rows(data, data_options, models)
     labelled = any(row.labels for row in rows)
     if max_drop is not None and not (baseline and labelled):
@@ -172,24 +176,54 @@ def evaluate(
 @click.option("--precision", type=_SHARE, help="The share of flagged posts that must be harmful.")
 @click.option("--false-positive-rate", type=_SHARE, help="The share of harmless posts that may be flagged.")
 @click.option("--review-share", type=_SHARE, help="The share of all posts that moderators can review. Needs no labels.")
+@click.option("--match", metavar="COLUMN=THRESHOLD", help="Flag as many posts as another service's stored scores did.")
 @click.option("--block-precision", type=_SHARE, default=0.95, show_default=True, help="The same as --precision, for blocking.")
+@click.option("--raise-self-harm", is_flag=True, help="Let the review threshold of self_harm rise, so that fewer reach a person.")
 def tune(
-    data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None, policy: Path | None, policy_name: str, **goals: Any
+    data: tuple[Path, ...],
+    data_options: Any,
+    out: Path,
+    model: Path | None,
+    policy: Path | None,
+    policy_name: str,
+    match: str | None,
+    **goals: Any,
 ) -> None:
-    """Fit thresholds to a sample of your posts, and write them as a policy. With no goal, for the best macro-F1."""
-    from unmask_training.commands import tune as tuning
+    """Fit each label's thresholds to a sample of your posts, and write them as a policy. With no goal, for the best macro-F1."""
+    from unmask_training.commands.tune import tune as run
+    from unmask_training.evaluation.matching import Match
     from unmask_training.evaluation.predictions import Predictions, held_out_rows
+    from unmask_training.evaluation.thresholds import Goal
 
-    if sum(goals[name] is not None for name in ("precision", "false_positive_rate", "review_share")) > 1:
-        raise InputError("choose one of --precision, --false-positive-rate and --review-share")
+    if sum(goal is not None for goal in (goals["precision"], goals["false_positive_rate"], goals["review_share"], match)) > 1:
+        raise InputError("choose one of --precision, --false-positive-rate, --review-share and --match")
     if out.exists() and not (policy and policy.exists() and out.samefile(policy)):
         raise InputError(f"{out} already exists: choose a new file, or give it as --policy too, to keep its rules")
-    moderator = Moderator.load(model, policy)
-    rows, notes = held_out_rows(data, data_options, [moderator], use_labels=goals["review_share"] is None)
-    predictions = Predictions.of(moderator, policy_name, rows)
-    tuned = tuning.tune(predictions, tuning.Goal(**goals))
-    tuning.write_policy(out, policy, predictions, tuned)
-    click.echo("\n".join([*notes, "", tuning.trade_off(predictions, tuned), "", f"Wrote {out}. Serve it with --policy {out}"]))
+    matched = None if match is None else Match.parse(match)
+    data_options = replace(data_options, columns=replace(data_options.columns, score=matched and matched.column))
+    # A new threshold may lie below the scores for which the early exits were fitted.
+    moderator = Moderator.load(model, policy, early_exit=False)
+    rows, notes = held_out_rows(data, data_options, [moderator], use_labels=goals["review_share"] is None and not matched)
+    report = run(Predictions.of(moderator, policy_name, rows), Goal(**goals), matched, out)
+    click.echo("\n".join([*notes, "", report, "", f"Wrote {out}. Serve it with --policy {out}"]))
 
 
-COMMANDS = [train, teach, evaluate, tune]
+@click.command()
+@_reads_data
+@click.option("--out", type=options.PATH, required=True, help="The lexicon file to write. A report is written beside it.")
+@click.option("--top", type=click.IntRange(1, 1000), default=50, show_default=True, help="The most terms to suggest.")
+@click.option("--earlier", multiple=True, type=options.PATH, help="Posts from an earlier time, to find what is new since.")
+@options.model
+@options.policy
+@options.policy_name
+@options.lexicon
+@options.device
+def discover(data: tuple[Path, ...], data_options: Any, out: Path, top: int, earlier: tuple[Path, ...], **how: Any) -> None:
+    """Rank the words, phrases and emoji that these posts may use as code. Labels, such as approve and remove, are optional."""
+    from unmask_training.commands.discover import discover as run
+
+    moderator = Moderator.load(how["model"], how["policy"], lexicon=how["lexicon"], device=how["device"])
+    click.echo(run(data, earlier, data_options, moderator, how["policy_name"], top, out))
+
+
+COMMANDS = [train, teach, evaluate, tune, discover]

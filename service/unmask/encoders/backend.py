@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from unmask.encoders.early_exits import EarlyExit
+
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 PACKED_WEIGHTS = "model.int8.safetensors"
@@ -24,13 +26,16 @@ class EncoderFiles(NamedTuple):
     pooling: Pooling
     window_tokens: int
     prototypes: Floats | None = None
+    exits: tuple[EarlyExit, ...] = ()
 
 
 class Encoded(NamedTuple):
     embeddings: Floats
-    """[rows, width], L2-normalised."""
+    """[rows, width], L2-normalised. That of a row which left early is an estimate, and a little shorter."""
     cosines: Floats
     """[rows, prototypes]"""
+    exit_layers: NDArray[np.int64]
+    """[rows]: after how many layers each left early, or 0."""
 
 
 class BatchBudget(NamedTuple):
@@ -44,6 +49,7 @@ class Backend(Protocol):
     """How many threads may usefully call `encode` at once."""
     budget: BatchBudget
     """The batch size that suits it."""
+    has_exits: bool
 
     def encode(self, rows: Sequence[TokenRow]) -> Encoded:
         """A row's result does not depend on the other rows."""

@@ -11,7 +11,7 @@ import torch
 from unmask.encoders.backend import Floats, TokenRow
 
 Forward = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
-"""From token ids and their mask, each [rows, tokens], to [rows, values]. It must never wait for the device."""
+"""From token ids and their mask, each [rows, tokens], to [rows, ...]. It must never wait for the device."""
 
 _PASSES_BEFORE_RECORDING = 2
 

@@ -5,14 +5,16 @@ scales from whatever tensor it is given, so this is what keeps one post from mov
 It also spends nothing on padding, and a whole batch costs one release of the GIL.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import GraphProto, NodeProto, TensorProto, helper
 
-from unmask.encoders.backend import Pooling
+from unmask.encoders.backend import EncoderFiles, Pooling
+from unmask.encoders.early_exits import EarlyExit
 from unmask.encoders.weights import WORD_EMBEDDINGS, Weights, quantised
 
 _CONTRIB = "com.microsoft"
@@ -21,11 +23,14 @@ _CONTRIB = "com.microsoft"
 class _Builder:
     """Collects nodes and constants, naming each output."""
 
-    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+    def __init__(self, weights: Weights, config: dict[str, Any], pooling: Pooling, exits: Mapping[int, EarlyExit]) -> None:
         self.weights = weights
+        self.pooling = pooling
+        self.exits = exits
         self.config = config
         self.nodes: list[NodeProto] = []
         self.constants: dict[str, NDArray[Any]] = {}
+        self._numbers = count()
 
     def constant(self, array: NDArray[Any]) -> str:
         name = f"constant_{len(self.constants)}"
@@ -39,9 +44,12 @@ class _Builder:
         return self.weights.floats(name)
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{kind}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [output], **attributes))
-        return output
+        return self.op_of_several(1, kind, *inputs, **attributes)[0]
+
+    def op_of_several(self, outputs: int, kind: str, *inputs: str, **attributes: Any) -> list[str]:
+        names = [f"{kind}_{next(self._numbers)}" for _ in range(outputs)]
+        self.nodes.append(helper.make_node(kind, inputs, names, **attributes))
+        return names
 
     def linear(self, x: str, *layers: str) -> str:
         """Several layers that read the same input become one wider product."""
@@ -67,36 +75,64 @@ class _Builder:
         used = self.op("Slice", self.constant(positions), self.integers(0), self.op("Shape", ids), self.integers(0))
         return self.add_and_norm(words, used, "embeddings")
 
-    def attention(self, x: str, layer: str, first_token_only: bool) -> str:
+    def by_head(self, x: str, layer: str, *parts: str) -> list[str]:
+        """Each part as [heads, tokens, width of a head]."""
         heads, width = self.config["num_attention_heads"], self.config["hidden_size"]
-        projected = self.linear(x, *(f"{layer}.self.{part}" for part in ("query", "key", "value")))
-        by_head = self.op("Reshape", projected, self.integers(-1, 3 * heads, width // heads))
-        query, key, value = (f"{layer}.{part}" for part in ("query", "key", "value"))
-        stacked = self.op("Transpose", by_head, perm=[1, 0, 2])
-        self.nodes.append(helper.make_node("Split", [stacked], [query, key, value], axis=0))
-        if first_token_only:
-            x = self.first_token(x)
-            query = self.op("Slice", query, self.integers(0), self.integers(1), self.integers(1))
+        projected = self.linear(x, *(f"{layer}.attention.self.{part}" for part in parts))
+        split = self.op("Reshape", projected, self.integers(-1, len(parts) * heads, width // heads))
+        stacked = self.op("Transpose", split, perm=[1, 0, 2])
+        return self.op_of_several(len(parts), "Split", stacked, axis=0) if len(parts) > 1 else [stacked]
+
+    def layer(self, x: str, layer: str, query: str, key: str, value: str) -> str:
+        """Its output for the tokens of `x` and `query`, which attend to all."""
+        heads, width = self.config["num_attention_heads"], self.config["hidden_size"]
         logits = self.op("FusedMatMul", query, key, transB=1, alpha=(width // heads) ** -0.5, domain=_CONTRIB)
         mixed = self.op("Transpose", self.op("MatMul", self.op("Softmax", logits), value), perm=[1, 0, 2])
-        output = self.linear(self.op("Reshape", mixed, self.integers(-1, width)), f"{layer}.output.dense")
-        return self.add_and_norm(output, x, f"{layer}.output")
-
-    def feed_forward(self, x: str, layer: str) -> str:
+        output = self.linear(self.op("Reshape", mixed, self.integers(-1, width)), f"{layer}.attention.output.dense")
+        x = self.add_and_norm(output, x, f"{layer}.attention.output")
         hidden = self.op("Gelu", self.linear(x, f"{layer}.intermediate.dense"), domain=_CONTRIB)
         return self.add_and_norm(self.linear(hidden, f"{layer}.output.dense"), x, f"{layer}.output")
 
-    def encoder(self, ids: str, pooling: Pooling) -> str:
-        x = self.embeddings(ids)
-        depth = self.config["num_hidden_layers"]
-        for index in range(depth):
+    def rest(self, x: str, index: int, may_leave: str) -> list[str]:
+        """From the input of one layer to a row's embedding and its exit."""
+        layer, depth = f"encoder.layer.{index}", self.config["num_hidden_layers"]
+        if index == depth:
+            x = self.op("Tanh", self.linear(x, "pooler.dense")) if self.pooling == "pooler_output" else x
+            return [self.op("LpNormalization", self.op("ReduceMean", x, axes=[0], keepdims=0)), self.integers(0)]
+        if not (early := self.exits.get(index + 1)):
+            query, key, value = self.by_head(x, layer, "query", "key", "value")
             # Unless the mean is taken, nothing reads the last layer's other tokens.
-            first_token_only = pooling != "mean" and index == depth - 1
-            layer = f"encoder.layer.{index}"
-            x = self.feed_forward(self.attention(x, f"{layer}.attention", first_token_only), layer)
-        if pooling == "pooler_output":
-            x = self.op("Tanh", self.linear(x, "pooler.dense"))
-        return self.op("LpNormalization", self.op("ReduceMean", x, axes=[0], keepdims=0))
+            if self.pooling != "mean" and index == depth - 1:
+                x, query = self.first_token(x), self.op("Slice", query, self.integers(0), self.integers(1), self.integers(1))
+            return self.rest(self.layer(x, layer, query, key, value), index + 1, may_leave)
+        key, value = self.by_head(x, layer, "key", "value")
+
+        def output_for(tokens: str) -> str:
+            return self.layer(tokens, layer, self.by_head(tokens, layer, "query")[0], key, value)
+
+        def leave() -> list[str]:
+            estimate = self.op("Add", self.op("MatMul", state, self.constant(early.projection)), self.constant(early.offset))
+            return [estimate, self.integers(early.layers)]
+
+        # The first token alone, so that a row which leaves here pays for a sixth of this layer.
+        state = self.op("Reshape", output_for(self.first_token(x)), self.integers(-1))
+        is_plain = self.op(
+            "Less",
+            self.op("MatMul", state, self.constant(early.gate[:, None])),
+            self.constant(np.array([early.bound], np.float32)),
+        )
+        stay = self.branch(lambda: self.rest(output_for(x), index + 1, may_leave))
+        return self.op_of_several(2, "If", self.op("And", is_plain, may_leave), then_branch=self.branch(leave), else_branch=stay)
+
+    def branch(self, build: Callable[[], list[str]]) -> GraphProto:
+        outer, self.nodes = self.nodes, []
+        outputs = self.row_outputs(build())
+        inner, self.nodes = self.nodes, outer
+        return helper.make_graph(inner, f"branch_{next(self._numbers)}", [], outputs)
+
+    def row_outputs(self, names: list[str]) -> list[Any]:
+        embedding, exit_layers = (self.op("Identity", name) for name in names)
+        return [_tensor(embedding, TensorProto.FLOAT, [self.config["hidden_size"]]), _tensor(exit_layers, TensorProto.INT64, [1])]
 
 
 def first_position(config: dict[str, Any]) -> int:
@@ -108,25 +144,26 @@ def _tensor(name: str, element: int, shape: Sequence[int | str]) -> Any:
     return helper.make_tensor_value_info(name, element, shape)
 
 
-def _one_row(builder: _Builder, pooling: Pooling) -> GraphProto:
-    start, end = (builder.op("Gather", bounds, "row") for bounds in ("starts", "ends"))
-    embedding = builder.encoder(builder.op("Slice", "ids", start, end), pooling)
+def _one_row(builder: _Builder) -> GraphProto:
+    start, end, may_leave = (builder.op("Gather", by_row, "row") for by_row in ("starts", "ends", "may_leave"))
+    outputs = builder.row_outputs(builder.rest(builder.embeddings(builder.op("Slice", "ids", start, end)), 0, may_leave))
     go_on = builder.op("Identity", "go_on")
     return helper.make_graph(
         builder.nodes,
         "row",
         [_tensor("row", TensorProto.INT64, []), _tensor("go_on", TensorProto.BOOL, [])],
-        [_tensor(go_on, TensorProto.BOOL, []), _tensor(embedding, TensorProto.FLOAT, [builder.config["hidden_size"]])],
+        [_tensor(go_on, TensorProto.BOOL, []), *outputs],
     )
 
 
-def build_graph(weights: Weights, config: dict[str, Any], pooling: Pooling) -> tuple[bytes, dict[str, NDArray[Any]]]:
+def build_graph(files: EncoderFiles, config: dict[str, Any]) -> tuple[bytes, dict[str, NDArray[Any]]]:
     """Returns the serialised graph, and the large constants that it expects as external initializers.
 
-    Inputs: `ids` [tokens], `starts` and `ends` [rows, 1]. Output: `embeddings` [rows, width], L2-normalised.
+    Inputs: `ids` [tokens], and `starts`, `ends` and `may_leave` [rows, 1].
+    Outputs: `embeddings` [rows, width] and `exit_layers` [rows, 1].
     """
-    builder = _Builder(weights, config)
-    loop = helper.make_node("Loop", ["rows", ""], ["embeddings"], body=_one_row(builder, pooling))
+    builder = _Builder(Weights(files.path), config, files.pooling, {early.layers: early for early in files.exits})
+    loop = helper.make_node("Loop", ["rows", ""], ["embeddings", "exit_layers"], body=_one_row(builder))
     initializers, external = [], {}
     for name, array in builder.constants.items():
         element = helper.np_dtype_to_tensor_dtype(array.dtype)
@@ -145,8 +182,12 @@ def build_graph(weights: Weights, config: dict[str, Any], pooling: Pooling) -> t
             _tensor("ids", TensorProto.INT64, ["tokens"]),
             _tensor("starts", TensorProto.INT64, ["rows", 1]),
             _tensor("ends", TensorProto.INT64, ["rows", 1]),
+            _tensor("may_leave", TensorProto.BOOL, ["rows", 1]),
         ],
-        [_tensor("embeddings", TensorProto.FLOAT, ["rows", config["hidden_size"]])],
+        [
+            _tensor("embeddings", TensorProto.FLOAT, ["rows", config["hidden_size"]]),
+            _tensor("exit_layers", TensorProto.INT64, ["rows", 1]),
+        ],
         initializers,
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]

@@ -3,7 +3,8 @@
 import logging
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import torch
 import transformers
 
 from unmask.encoders.backend import BatchBudget, Encoded, EncoderFiles, Floats, Pooling, TokenRow
+from unmask.encoders.early_exits import EarlyRow
 from unmask.encoders.fixed_shape import Capture, FixedShape
 from unmask.encoders.weights import Weights
 
@@ -44,12 +46,33 @@ def skip_unread_tokens(model: Any, pooling: Pooling) -> None:
         model.encoder.layer[-1].attention.output.register_forward_pre_hook(lambda _, inputs: tuple(x[:, :1] for x in inputs))
 
 
-def _forward(model: Any, pooling: Pooling, prototypes: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """Embeddings and cosines side by side, for one copy back."""
+@contextmanager
+def first_token_states(model: Any, layers: Sequence[int]) -> Iterator[list[torch.Tensor]]:
+    """A list that a pass fills with the first token's state after each of those numbers of layers."""
+    states: list[torch.Tensor] = []
+    with ExitStack() as hooks:
+        for count in layers:
+            hooks.enter_context(model.encoder.layer[count - 1].register_forward_hook(lambda *call: states.append(call[2][:, 0])))
+        yield states
+
+
+def _forward(
+    model: Any, pooling: Pooling, prototypes: torch.Tensor, exits: Sequence[Any], ids: torch.Tensor, mask: torch.Tensor
+) -> torch.Tensor:
+    """[rows, 1 or 2, values], for one copy back: by every layer, and as a row that may leave early gets them.
+
+    The values are the embedding, the cosines and the exit. A recorded graph cannot branch, so here an exit saves no time.
+    """
     # transformers passes a four-dimensional mask on unread. It would inspect any other, which waits for the device.
     attended = mask[:, None, None, :].expand(-1, 1, ids.shape[1], -1)
-    embeddings = pool(model(input_ids=ids, attention_mask=attended), mask, pooling)
-    return torch.cat([embeddings, embeddings @ prototypes.T], dim=1)
+    with first_token_states(model, [early.layers for early in exits]) as states:
+        whole = pool(model(input_ids=ids, attention_mask=attended), mask, pooling)
+    whole = hasty = torch.nn.functional.pad(whole, (0, 1))
+    for early, state in zip(exits[::-1], states[::-1], strict=True):
+        estimate = torch.nn.functional.pad(state.float() @ early.projection + early.offset, (0, 1), value=early.layers)
+        hasty = torch.where((state.float() @ early.gate < early.bound)[:, None], estimate, hasty)
+    both = torch.stack([whole, hasty] if exits else [whole], dim=1)
+    return torch.cat([both[..., :-1], both[..., :-1] @ prototypes.T, both[..., -1:]], dim=2)
 
 
 class TorchBackend:
@@ -67,8 +90,12 @@ class TorchBackend:
         self._window_tokens = files.window_tokens
         self._width = self._model.config.hidden_size
         vectors = torch.zeros(0, self._width) if files.prototypes is None else torch.from_numpy(files.prototypes)
+        arrays = ("gate", "projection", "offset")
+        tensor: Any = partial(torch.tensor, device=device)
+        exits = [each._replace(**{name: tensor(getattr(each, name)) for name in arrays}) for each in files.exits]
+        self.has_exits = bool(exits)
         # Not a method: the shapes hold it, and a reference cycle would keep a replaced model on the device.
-        self._forward = partial(_forward, self._model, files.pooling, vectors.to(device))
+        self._forward = partial(_forward, self._model, files.pooling, vectors.to(device), exits)
         self._shapes: dict[tuple[int, int], FixedShape] = {}
         self._capture = Capture(torch.cuda.Stream(), torch.cuda.graph_pool_handle()) if on_gpu else None
         self._most_padded_tokens = 2 * self.budget.padded_tokens
@@ -80,7 +107,8 @@ class TorchBackend:
     def encode(self, rows: Sequence[TokenRow]) -> Encoded:
         with self._running, torch.inference_mode():
             both = self._run(rows)
-        return Encoded(both[:, : self._width], both[:, self._width :])
+        values = both[np.arange(len(rows)), [-1 if isinstance(row, EarlyRow) else 0 for row in rows]]
+        return Encoded(values[:, : self._width], values[:, self._width : -1], values[:, -1].astype(np.int64))
 
     def _run(self, rows: Sequence[TokenRow]) -> Floats:
         shape = (_power_of_two(len(rows)), self._padded_length(max(map(len, rows))))

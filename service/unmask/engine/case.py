@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from unmask.encoders.backend import Floats
 from unmask.engine.verdict import Assessment, Evidence, Passage, PersonalData, Verdict
-from unmask.policy.decision import SELF_HARM, by_thresholds, decide
+from unmask.policy.decision import SELF_HARM, TAUGHT, by_thresholds, decide
 from unmask.policy.policy import Policy
 from unmask.reading.masking import masked
 from unmask.reading.parts import clauses, clauses_about_the_writer, suspects
 from unmask.reading.reader import Post
 from unmask.reading.reveal.revealed import Disguise
 from unmask.reading.windows import Window
+from unmask.scoring.corrections import Corrector
 from unmask.scoring.evidence import Explanation
 from unmask.scoring.scorer import Scorer, WindowScores, highest_categories
 
@@ -21,11 +22,11 @@ _CHANCES_OF_A_SUSPECT = 8
 
 
 class Case:
-    def __init__(self, post: Post, policy: Policy, scorer: Scorer, cosines: Floats) -> None:
+    def __init__(self, post: Post, policy: Policy, scorer: Scorer, windows: list[WindowScores]) -> None:
         self._post = post
         self._policy = policy
         self._scorer = scorer
-        self._windows = scorer.score(post.windows, cosines, chances=len(post.windows))
+        self._windows = windows
         self._parts: list[WindowScores] = []
         self._decision = decide(policy, post, self._windows)
         self._explanation: Explanation | None = None
@@ -49,6 +50,13 @@ class Case:
         chances = len(self._windows) + (len(parts) if self._decision.label in self._policy.counted else _CHANCES_OF_A_SUSPECT)
         self._parts = self._scorer.score(parts, cosines, chances)
         self._decision = decide(self._policy, self._post, self._windows, self._parts)
+
+    def correct(self, corrector: Corrector) -> None:
+        flagged_label = self._decision.label if self._decision.label in self._policy.counted else None
+        if correction := corrector.find(self._post, flagged_label, self._policy.reader.revealer):
+            self._windows, self._parts = (list(map(correction.applied, each)) for each in (self._windows, self._parts))
+            decision = decide(self._policy, self._post, self._windows, self._parts)
+            self._decision = decision._replace(reason=TAUGHT) if decision.reason == "model" else decision
 
     def start_explaining(self) -> None:
         policy, decision = self._policy, self._decision

@@ -14,11 +14,13 @@ import numpy as np
 from unmask.encoders.backend import Backend, Device, Floats, TokenRow
 from unmask.encoders.batches import encode_all
 from unmask.encoders.devices import load_backend
+from unmask.encoders.early_exits import EarlyRow
 from unmask.engine.case import Case
 from unmask.engine.runner import LocalRunner, Runner, finish
 from unmask.engine.verdict import Assessment, Verdict
 from unmask.errors import InputError, ModelError
 from unmask.model.folder import ModelFolder, open_reader
+from unmask.policy.digest import digest_of
 from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, PolicyFile
 from unmask.policy.policy import Policy, policies_of
 from unmask.reading.lexicon import Lexicon
@@ -51,6 +53,7 @@ class Moderator:
         self.reader = self._model_reader = open_reader(folder.path, folder.manifest.text)
         file = PolicyFile.read(policy) if policy else _NO_RULES
         self._take(Rulebook(file, Lexicon.read(lexicon) if lexicon else Lexicon(), policy))
+        self.corrector = folder.corrector()
         manifest, prototypes = folder.manifest, folder.prototypes
         calibration = manifest.calibration
         self._scorer = prototypes and calibration and Scorer(manifest.labels, manifest.benign_labels, prototypes, calibration)
@@ -64,10 +67,11 @@ class Moderator:
         lexicon: StrPath | None = None,
         device: Device = "auto",
         threads: int | None = None,
+        early_exit: bool = True,
     ) -> Self:
         """The shipped model with its own thresholds, unless given a model folder or a policy file."""
         folder = ModelFolder.open(model)
-        backend = load_backend(folder.encoder, device, threads)
+        backend = load_backend(folder.encoder if early_exit else folder.encoder._replace(exits=()), device, threads)
         return cls(folder, backend, Path(policy) if policy else None, Path(lexicon) if lexicon else None)
 
     async def moderate(
@@ -81,11 +85,14 @@ class Moderator:
     ) -> list[Assessment]:
         """The way of a post, for the server, the command line and evaluation alike."""
         posts = await runner.read(texts, partial(policy.read, post_format=post_format, languages=languages))
-        cosines = await runner.cosines(rows_of(posts))
+        cosines = await runner.cosines(self._first_rows(policy, posts))
         with runner.deciding():
             cases = self._cases(policy, posts, cosines)
         for case, parts, cosines in await _encoded(cases, Case.parts_to_read, runner):
             case.add_parts(parts, cosines)
+        if self.corrector:
+            for case in cases:
+                case.correct(self.corrector)
         for case in cases if explain else ():
             case.start_explaining()
         while explain and (probed := await _encoded(cases, Case.probes_to_read, runner)):
@@ -141,17 +148,25 @@ class Moderator:
         changed._take(rulebook)
         return changed
 
+    def _first_rows(self, policy: Policy, posts: Sequence[Post]) -> list[TokenRow]:
+        """A post with a disguise gets every layer."""
+        if not self.backend.has_exits or policy.is_stricter:
+            return rows_of(posts)
+        return [window.ids if post.revealed.disguises else EarlyRow(window.ids) for post in posts for window in post.windows]
+
     def _cases(self, policy: Policy, posts: Sequence[Post], cosines: Floats) -> list[Case]:
         assert self._scorer
-        by_post = _split(cosines, [post.windows for post in posts])
+        by_post = self._scorer.score_posts([post.windows for post in posts], cosines)
         return [Case(post, policy, self._scorer, own) for post, own in zip(posts, by_post, strict=True)]
 
     def _take(self, rulebook: Rulebook) -> None:
         manifest, file = self.folder.manifest, rulebook.policy_file
         self.rulebook, self.reader = rulebook, self._model_reader.extended(rulebook.lexicon)
         thresholds = {label: manifest.thresholds[label] for label in manifest.harmful_labels}
+        own_words = digest_of(rulebook.lexicon)
+        default = Policy(DEFAULT_POLICY, manifest.labels, thresholds, self.reader, manifest.categories, words_digest=own_words)
         try:
-            policies = policies_of(file, Policy(DEFAULT_POLICY, manifest.labels, thresholds, self.reader, manifest.categories))
+            policies = policies_of(file, default)
         except InputError as error:
             raise InputError(f"policy {rulebook.policy_path}: {error}") from error
         if file.tuned_for not in (None, self.model_id):

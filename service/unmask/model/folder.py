@@ -15,14 +15,16 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from unmask.encoders.backend import CONFIG, EncoderFiles
+from unmask.encoders.early_exits import read_exits
 from unmask.encoders.weights import weights_file
 from unmask.errors import InputError, ModelError, describe_invalid
 from unmask.files import replacing
-from unmask.model.manifest import FORMAT_VERSION, Manifest
+from unmask.model.manifest import CORRECTIONS, FORMAT_VERSION, Manifest
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import PostReader, TextSettings
 from unmask.reading.reveal.revealer import Revealer
 from unmask.reading.tables import Tables
+from unmask.scoring.corrections import Corrections, Corrector
 from unmask.scoring.prototypes import Prototypes
 
 DEFAULT_MODEL = Path(__file__).parent.parent / "default_model"
@@ -33,6 +35,7 @@ PROTOTYPES = "prototypes.safetensors"
 LEXICON = "lexicon.tsv"
 TABLES = "reveal_tables.json.gz"
 CARD = "README.md"
+EXITS = "early_exits.safetensors"
 FINGERPRINTS = "seen_rows.safetensors"
 
 
@@ -60,7 +63,13 @@ class ModelFolder:
     @property
     def encoder(self) -> EncoderFiles:
         vectors = self.prototypes.all_vectors if self.prototypes else None
-        return EncoderFiles(self.path, self.manifest.pooling, self.manifest.text.window_tokens, vectors)
+        exits = read_exits(self.path / EXITS) if EXITS in self.manifest.sha256 else ()
+        return EncoderFiles(self.path, self.manifest.pooling, self.manifest.text.window_tokens, vectors, exits)
+
+    def corrector(self) -> Corrector | None:
+        if CORRECTIONS not in (manifest := self.manifest).sha256:
+            return None
+        return Corrector(Corrections.read(self.path / CORRECTIONS), self.path, manifest.labels, manifest.benign_labels)
 
     @classmethod
     def open(cls, model: str | os.PathLike[str] | None = None) -> Self:

@@ -12,6 +12,7 @@ from unmask.scoring.calibration import Calibration, Calibrator
 from unmask.strict import Strict
 
 FORMAT_VERSION = 2
+CORRECTIONS = "corrections.safetensors"
 
 
 class Manifest(Strict):
@@ -45,7 +46,7 @@ class Manifest(Strict):
         """A model that uses nothing of format 2 stays open to releases that read only format 1."""
         text = self.text
         reads_anew = text.quotes_with_reply or text.languages or text.rewrite == "reveal_with_stand_ins"
-        return 2 if self.categories or reads_anew or WEIGHTS not in self.sha256 else 1
+        return 2 if self.categories or reads_anew or WEIGHTS not in self.sha256 or CORRECTIONS in self.sha256 else 1
 
     @property
     def calibrator(self) -> Calibrator:

@@ -11,10 +11,12 @@ from unmask.scoring.scorer import DECIMALS, WindowScores
 
 SELF_HARM = "self_harm"
 QUOTE = "quote"
-BY_LABEL = ("model", QUOTE)
+TAUGHT = "taught"
+BY_LABEL = ("model", QUOTE, TAUGHT)
 """The other reasons are the rules, and the names of categories that are never a label."""
-RULES = ("blocked_term", "personal_data", "unreadable")
+RULES = ("blocked_term", "review_term", "personal_data", "unreadable")
 
+_TERM_RULES = {"block": "blocked_term", "review": "review_term"}
 _ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
 
 
@@ -66,9 +68,7 @@ def _with_side_category(policy: Policy, post: Post, decision: Decision, name: st
 
 
 def _with_rules(policy: Policy, post: Post, decision: Decision) -> Decision:
-    found: list[tuple[Action, Span, str]] = [
-        ("block", span, "blocked_term") for terms in policy.blocked_terms for span in terms.find(post)
-    ]
+    found = [(action, span, _TERM_RULES[action]) for action, terms in policy.terms for span in terms.find(post.for_rules or post)]
     found += [(policy.personal_data.get(kind, "allow"), (start, end), "personal_data") for start, end, kind in post.personal_data]
     found = [
         (_unless_quoted(action, post.visible.is_quoted(span[0])), span, rule) for action, span, rule in found if action != "allow"

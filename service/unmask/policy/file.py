@@ -42,6 +42,7 @@ class Rules(Strict):
     ignore: tuple[str, ...] = ()
     allow_phrases: tuple[Phrase, ...] = ()
     block_terms: tuple[Phrase, ...] = ()
+    review_terms: tuple[Phrase, ...] = ()
     lexicon: tuple[LexiconEntry, ...] = ()
     unreadable: Action = "allow"
     personal_data: dict[Kind, Action] = {}

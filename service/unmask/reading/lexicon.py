@@ -17,6 +17,8 @@ WATCH = "watch"
 SOUND = "sound"
 KINDS = ("phonetic", "abbreviation", "coded", "emoji", WATCH, SOUND)
 COLUMNS = ("term", "reading", "kind", "label", "ambiguous")
+APPROVED, PENDING = "approved", "pending"
+_UNAPPROVED = (PENDING, "no", "n", "false", "0", "rejected")
 _TRUTH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 
 logger = logging.getLogger(__name__)
@@ -89,14 +91,20 @@ def _entries(path: Path) -> Iterator[Term]:
         raise InputError(f"the lexicon {path} has no terms: it needs a header ({', '.join(COLUMNS)}) and rows below it")
     if not records:
         logger.warning("the lexicon %s has a header and no terms", path)
+    unapproved = 0
     for line, cells, problem in records:
         tidy = {column_name(name): cell for name, cell in cells.items()}
+        if column_name(tidy.get(APPROVED, "")) in _UNAPPROVED:
+            unapproved += 1
+            continue
         try:
             if problem or "term" not in tidy:
                 raise ValueError(problem or f"no header names the columns ({', '.join(COLUMNS)})")
             yield parse_term(tidy)
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}") from error
+    if unapproved:
+        logger.warning("the lexicon %s: %d of %d lines are not approved, and so not used", path, unapproved, len(records))
 
 
 def parse_term(cells: dict[str, object]) -> Term:

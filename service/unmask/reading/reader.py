@@ -52,6 +52,8 @@ class Post:
     windows: list[Window]
     personal_data: Sequence[Find] = ()
     """By characters of the visible text."""
+    for_rules: "Post | None" = None
+    """The post without a policy's allowed phrases, where the model must read it with them."""
 
     def span_of(self, window: Window) -> Span:
         """In the text as it was sent."""

@@ -15,6 +15,8 @@ ATTRIBUTES = _PERSPECTIVE_ATTRIBUTES + OPENAI_CATEGORIES
 
 _DEFAULT_LABELS = {"illicit": ("drugs",), "self-harm": ("self_harm",)}
 _DEFAULT_LABELS |= {label: (label,) for label in ("harassment", "hate", "sexual", "violence")}
+_DEFAULT_LABELS |= {"INSULT": ("harassment",), "THREAT": ("violence",), "IDENTITY_ATTACK": ("hate",)}
+_DEFAULT_LABELS |= {"PROFANITY": ("profanity",), "SEXUALLY_EXPLICIT": ("sexual",)}
 # What a post that attacks nobody gets for TOXICITY. Swearing stays below any usual threshold.
 _TOXICITY_OF_LEWDNESS, _TOXICITY_OF_SWEARING = 0.7, 0.4
 

@@ -1,13 +1,16 @@
 """From similarities to calibrated probabilities."""
 
-import math
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from unmask.encoders.backend import Floats
 from unmask.strict import Strict
+
+Chances = int | NDArray[np.int64]
+"""Of a false alarm, that a window's post has: one number, or [windows, 1]."""
 
 
 class CategoryCalibration(Strict):
@@ -44,10 +47,9 @@ class Calibrator:
         self._biases = np.array([calibration.biases[label] for label in labels])
         self._penalties = np.array([0 if label in benign_labels else calibration.window_penalty for label in labels])
 
-    def probabilities(self, similarities: Floats, windows: int = 1) -> Floats:
-        """[rows, labels], for the windows of a post that has `windows` of them."""
-        logits = self.logits(similarities)
-        return softmax(logits if windows == 1 else logits - self._penalties * np.log(windows))
+    def probabilities(self, similarities: Floats, chances: Chances = 1) -> Floats:
+        """[rows, labels]"""
+        return softmax(self.logits(similarities) - self._penalties * np.log(chances))
 
     def logits(self, similarities: Floats) -> Floats:
         return np.asarray(similarities / self._temperatures + self._biases)
@@ -66,12 +68,12 @@ class CategoryCalibrator:
         self._trained = np.array([self.names.index(name) for name in trained], np.intp)
         self._unbounded = np.array([name not in harmful or name in calibration.own_temperatures for name in trained], bool)
 
-    def probabilities(self, leads: Floats, label_probabilities: Floats, windows: int = 1) -> Floats:
+    def probabilities(self, leads: Floats, label_probabilities: Floats, chances: Chances = 1) -> Floats:
         """[rows, names]. A post holds its label, and a harmless post holds no harm, so categories follow what is taught."""
         by_label = label_probabilities[:, self._harmful]
         if not len(self._trained):
             return by_label
-        log_odds = leads / self._temperatures + (self._biases - self._penalty * math.log(windows))
+        log_odds = leads / self._temperatures + (self._biases - self._penalty * np.log(chances))
         ceiling = np.maximum(by_label.sum(axis=1, keepdims=True), self._unbounded)
         found = np.zeros((len(leads), len(self.names)))
         found[:, self._trained] = np.minimum(0.5 + 0.5 * np.tanh(log_odds / 2), ceiling)

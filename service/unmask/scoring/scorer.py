@@ -1,11 +1,14 @@
 """From the cosines of a post's windows to their scores."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
+
+import numpy as np
 
 from unmask.encoders.backend import Floats
 from unmask.reading.windows import Window
-from unmask.scoring.calibration import Calibration, Calibrator, CategoryCalibrator
+from unmask.scoring.calibration import Calibration, Calibrator, CategoryCalibrator, Chances
 from unmask.scoring.prototypes import Prototypes
 
 DECIMALS = 6
@@ -27,8 +30,14 @@ class Scorer:
         self._calibrator = Calibrator(calibration, labels, benign_labels)
         self._categories = CategoryCalibrator(calibration, labels, benign_labels)
 
-    def score(self, windows: Sequence[Window], cosines: Floats, chances: int) -> list[WindowScores]:
-        """`cosines` is [windows, prototypes], for one post that has so many `chances` of a false alarm."""
+    def score_posts(self, windows_by_post: Sequence[Sequence[Window]], cosines: Floats) -> list[list[WindowScores]]:
+        """All at once, since NumPy takes about as long over one row as over a hundred."""
+        chances = np.array([[len(windows)] for windows in windows_by_post for _ in windows])
+        scores = iter(self.score([window for windows in windows_by_post for window in windows], cosines, chances))
+        return [list(islice(scores, len(windows))) for windows in windows_by_post]
+
+    def score(self, windows: Sequence[Window], cosines: Floats, chances: Chances) -> list[WindowScores]:
+        """`cosines` is [windows, prototypes]."""
         similarities = self._prototypes.nearest_by_label(cosines)
         probabilities = self._calibrator.probabilities(similarities, chances)
         categories = self._categories.probabilities(self._prototypes.category_leads(cosines), probabilities, chances)

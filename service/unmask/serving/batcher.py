@@ -29,7 +29,7 @@ class _Job:
     future: asyncio.Future[Encoded]
     queued_at: float
     offered: int = 0
-    results: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
+    results: dict[int, tuple[Floats, Floats, int]] = field(default_factory=dict)
 
 
 _Item = tuple[_Job, int]
@@ -121,6 +121,8 @@ class Batcher:
         metrics.batch_rows.observe(len(batch))
         metrics.batch_tokens.observe(sum(len(job.rows[index]) for job, index in batch))
         metrics.stage_seconds["encode"].observe(ended - started)
+        if isinstance(outcome, Encoded):
+            metrics.early_exits.inc(int(np.count_nonzero(outcome.exit_layers)))
         for position, (job, index) in enumerate(batch):
             if job.future.done():
                 continue
@@ -129,7 +131,7 @@ class Batcher:
                 continue
             if not job.results:
                 metrics.stage_seconds["queue"].observe(started - job.queued_at)
-            job.results[index] = (outcome.embeddings[position], outcome.cosines[position])
+            job.results[index] = (outcome.embeddings[position], outcome.cosines[position], outcome.exit_layers[position])
             if len(job.results) == len(job.rows):
                 ordered = (job.results[row] for row in range(len(job.rows)))
                 job.future.set_result(Encoded(*map(np.array, zip(*ordered, strict=True))))

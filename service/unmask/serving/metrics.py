@@ -1,7 +1,8 @@
-"""Every Prometheus metric. No label value comes from a request."""
+"""Every Prometheus metric. No label value comes from a request, unless the model or a policy has that name."""
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
@@ -14,7 +15,14 @@ MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _STAGES = ("read", "queue", "encode", "judge")
 # Series that exist from the start, because `rate()` cannot see a counter's first step.
-_ALERTED_CAUSES = ("overloaded", "deadline_exceeded", "encoder_failed", "internal_error")
+_ALERTED_CAUSES = ("overloaded", "deadline_exceeded", "encoder_failed", "internal_error", "feedback_full", "feedback_not_stored")
+_SCORES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0.97)
+
+
+@cache
+def series(metric: Counter | Histogram, *labels: object) -> Any:
+    """`labels` takes longer than the count itself."""
+    return metric.labels(*labels)
 
 
 def registry_of_all_workers() -> CollectorRegistry:
@@ -43,9 +51,14 @@ class Metrics:
         self.queue_capacity_bytes = Gauge("queue_capacity_bytes", "The work past which requests get 429.", **summed)
         self.encoder_threads = Gauge("encoder_threads", "Threads that run the encoder.", **summed)
         self.cache_hits = Counter("cache_hits", "Windows answered from the cache.", **shared)
+        self.early_exits = Counter("early_exits", "Windows that skipped the encoder's later layers.", **shared)
         self.failures = Counter("failures", "Requests that got no verdict.", ["cause"], **shared)
         self.reloads = Counter("reloads", "Attempts to load the model and policy again.", ["outcome"], **shared)
         self._verdicts = Counter("verdicts", "Posts judged.", ["label", "action"], **shared)
+        self._by_policy = Counter("policy_verdicts", "Posts judged, by policy.", ["policy", "action"], **shared)
+        self._scores = Histogram("score", "The scores of posts.", ["policy"], buckets=_SCORES, **shared)
+        self.unknown_communities = Counter("unknown_communities", "Requests whose communityId names no policy.", **shared)
+        self.feedback = Counter("feedback", "Decisions stored.", ["label"], **shared)
         self._disguises = Counter("disguises", "Disguises reported.", ["kind"], **shared)
         self._warnings = Counter("warnings", "Verdicts that may not be trusted.", ["warning"], **shared)
         self._model = Gauge("model_info", "1 for the model in use.", ["model", "backend"], multiprocess_mode="livemax", **shared)
@@ -61,9 +74,11 @@ class Metrics:
         self._model_in_use = self._model.labels(model_id, backend)
         self._model_in_use.set(1)
 
-    def count_verdicts(self, verdicts: Iterable[Verdict]) -> None:
+    def count_verdicts(self, policy: str, verdicts: Iterable[Verdict]) -> None:
         for verdict in verdicts:
-            self._verdicts.labels(verdict.label, verdict.action).inc()
+            series(self._verdicts, verdict.label, verdict.action).inc()
+            series(self._by_policy, policy, verdict.action).inc()
+            series(self._scores, policy).observe(verdict.score)
             for disguise in verdict.disguises:
                 self._disguises.labels(disguise.kind).inc()
             for warning in verdict.warnings:

@@ -12,6 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from unmask.encoders.backend import BatchBudget, Floats, TokenRow
+from unmask.encoders.early_exits import EarlyRow
 from unmask.engine.moderator import Moderator, post_embeddings, rows_of
 from unmask.reading.reader import Post
 from unmask.serving.admission import Share, token_bytes
@@ -47,7 +48,9 @@ class Pipeline:
         cache = self._cosines_by_digest
         if not cache.maxsize:
             return (await self.batcher.encode(rows)).cosines
-        keys = [hashlib.blake2b(array("i", row), digest_size=16, key=self._secret).digest() for row in rows]
+        # A row that may leave early can get other cosines than the same tokens otherwise do.
+        marked = (array("i", [isinstance(row, EarlyRow), *row]) for row in rows)
+        keys = [hashlib.blake2b(each, digest_size=16, key=self._secret).digest() for each in marked]
         known = {key: cache[key] for key in keys if key in cache}
         missing = {key: row for key, row in zip(keys, rows, strict=True) if key not in known}
         if len(missing) < len(rows):

@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 def load_moderator(settings: Settings) -> Moderator:
     threads = settings.threads or max(1, usable_cpus() // settings.workers)
-    return Moderator.load(settings.model, settings.policy, lexicon=settings.lexicon, device=settings.device, threads=threads)
+    load = partial(Moderator.load, lexicon=settings.lexicon, device=settings.device, early_exit=settings.early_exit)
+    return load(settings.model, settings.policy, threads=threads)
 
 
 def warmed_up(moderator: Moderator) -> Moderator:

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from unmask.engine.moderator import Moderator
 from unmask.errors import EncoderError, Refusal
 from unmask.serving.admission import Capacity, check_sizes, text_bytes
+from unmask.serving.feedback import FeedbackStore
 from unmask.serving.keys import Keys
 from unmask.serving.metrics import Metrics
 from unmask.serving.pipeline import Pipeline, PipelineRunner
@@ -38,6 +39,8 @@ class Service:
         self.settings = settings
         self.keys = Keys.of(settings)
         self.moderator = load(settings)
+        self.keys.require_policies(self.moderator.policies)
+        self.feedback = settings.feedback_dir and FeedbackStore(settings.feedback_dir, settings.feedback_max_bytes)
         self.metrics = Metrics()
         self.draining = False
         self._load = load
@@ -67,6 +70,8 @@ class Service:
         self.keys = reload.attempt("keys", lambda: Keys.of(self.settings, may_be_empty=True), self.keys)
         async with self._reloading:
             self._put_to_work(await asyncio.to_thread(reload.moderator, self.moderator, self.settings, self._load))
+            # Such a key stays limited, and its requests for that policy are refused.
+            reload.attempt("keys", lambda: self.keys.require_policies(self.moderator.policies), None)
         self.metrics.reloads.labels("refused" if reload.refused else "loaded").inc()
         logger.info("%s: serving %s", "partly reloaded" if reload.refused else "reloaded", self.moderator.model_id)
 

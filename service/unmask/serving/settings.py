@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, CliImplicitFlag, NoDecode, SettingsConfigDict
 
 from unmask.encoders.backend import Device
 
@@ -26,13 +26,16 @@ class Settings(BaseSettings):
         None, pattern="^https?://", description="The address that clients use, for the Perspective discovery document."
     )
     api_key: Annotated[tuple[str, ...], NoDecode] = Field((), repr=False, description="A key for callers. Repeat, or use commas.")
-    api_key_file: Path | None = Field(None, description="A file of keys, one a line.")
+    api_key_file: Path | None = Field(None, description="A file with a line for each key: KEY name=NAME policies=ONE,OTHER.")
+    feedback_dir: Path | None = Field(None, description="A folder in which to store what is sent to /feedback, posts included.")
+    feedback_max_bytes: int = Field(1 << 30, ge=1, description="The most that the feedback folder may hold.")
 
     device: Device = Field("auto", description="auto takes an NVIDIA GPU if there is one.")
     workers: int = Field(1, ge=1, description="Server processes, each with its own copy of the model.")
     threads: int | None = Field(None, ge=1, description="Encoder threads in each worker. By default they share the CPU limit.")
     batch_rows: int | None = Field(None, ge=1, description="The most windows in a batch. By default it suits the device.")
     batch_tokens: int | None = Field(None, ge=1, description="The most padded tokens in a batch. By default it suits the device.")
+    early_exit: CliImplicitFlag[bool] = Field(True, description="Let plainly harmless posts skip the encoder's later layers.")
     cache_rows: int = Field(20_000, ge=0, description="Windows whose similarities are remembered. 0 turns the cache off.")
 
     max_text_characters: int = Field(32_768, ge=1, description="The longest text.")

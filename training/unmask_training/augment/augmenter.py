@@ -61,6 +61,9 @@ class Augmenter:
                 text = self._surround(text, self._fillers if row.language and self._mixes(random) else fillers, random)
         return replace(row, text=text)
 
+    def disguised(self, row: Row, random: Random) -> str:
+        return (self._foreign_disguiser if row.language else self._disguiser).disguise(row.text, random)
+
     def _mixes(self, random: Random) -> bool:
         return bool(self._fillers) and random.random() < _AMONG_ENGLISH_SHARE
 
@@ -80,7 +83,7 @@ class Augmenter:
         if random.random() < settings.code_words:
             text = self._disguiser.use_code_word(text, row.labels, self._labels.is_benign(row), random)
         if random.random() < settings.disguise:
-            text = (self._disguiser if not row.language else self._foreign_disguiser).disguise(text, random)
+            text = self.disguised(replace(row, text=text), random)
         if random.random() < settings.addressed and not text.startswith(">"):
             text = self._names.addressed(text, random)
         if random.random() < settings.emoji:

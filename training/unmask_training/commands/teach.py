@@ -1,75 +1,142 @@
 """`unmask teach`: from a file of examples to a new model folder, with a report of what changed."""
 
+import copy
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from unmask.encoders.backend import Floats
 from unmask.engine.moderator import Moderator
+from unmask.engine.verdict import Assessment, Verdict
 from unmask.errors import InputError
 from unmask.model import folder
-from unmask.model.manifest import Manifest
+from unmask.model.manifest import CORRECTIONS, Manifest
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.dataset import fingerprint, listing
-from unmask_training.data.labels import labels_of
+from unmask_training.data.labels import LabelSet, labels_of
 from unmask_training.data.loading import DataOptions, label_rows, require_own_rows
-from unmask_training.data.rows import Row, read_rows
+from unmask_training.data.rows import Columns, Row, read_rows
+from unmask_training.evaluation.comparison import Comparison, flip_lines
 from unmask_training.evaluation.metrics import figures_by_label
-from unmask_training.export.examples import with_examples
-from unmask_training.export.fitting import embed_rows
+from unmask_training.evaluation.predictions import Predictions
+from unmask_training.export.corrections import is_right, with_corrections
+from unmask_training.export.examples import stored_verdicts, with_examples
 from unmask_training.recipes.recipe import DataSettings
 
+_MOST_OTHERS_FLIPPED = 0.005
 
-def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOptions) -> str:
-    """Returns a report of what changed."""
+
+def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOptions, check: Sequence[Path]) -> str:
+    """Returns a report of what changed. `check` are files of other posts."""
     folder.check_free(out)
     base = Moderator.load(model, device="cpu")
-    table, known = read_rows(paths, options.columns), labels_of(base)
-    labelled, labels = label_rows(table.rows, options, DataSettings(), known)
-    skipped = table.skipped + [f"{row.source}, line {row.line}: more than one label" for row in labelled if len(row.labels) > 1]
-    rows = list({row.duplicate_key: row for row in labelled if len(row.labels) == 1}.values())
-    if not rows:
-        raise InputError("teach needs rows that have one label each")
-    require_own_rows(rows, labels, known)
-    manifest, prototypes = with_examples(base, rows, labels)
+    rows, labels, skipped = _read(paths, options, labels_of(base))
+    taught = {row.duplicate_key for row in rows}
+    others = [
+        row for row in read_rows(check, Columns(options.columns.text, need_labels=False)).rows if row.duplicate_key not in taught
+    ]
+    manifest, prototypes = with_examples(base, [row for row in rows if len(row.labels) == 1], labels)
     manifest = manifest.model_copy(update={"name": out.absolute().name})
-    report = _report(base, manifest, prototypes, rows)
     with folder.staged(out) as path:
-        for name in base.folder.manifest.sha256:
+        # The early exits know nothing of a new label, and would let its posts through.
+        for name in base.folder.manifest.sha256.keys() - ({folder.EXITS} if manifest.labels != labels_of(base).names else set()):
             shutil.copyfile(base.folder.path / name, path / name)
         used = folder.Fingerprints.read(base.folder.path)
         used._replace(trained=used.trained.union(map(fingerprint, rows))).write(path)
+        folder.seal(path, manifest, prototypes)
+        new, after = _corrected(path, rows)
+        before = [each.verdict for each in _assess(base, rows)]
+        table = _table(base, manifest, prototypes, rows, before, after)
         card = base.folder.path / folder.CARD
         inherited = f"\nThe card of that model follows.\n\n{card.read_text('utf-8')}" if card.is_file() else ""
-        (path / folder.CARD).write_text(f"# {manifest.name}\n\nTaught from `{base.model_id}`.\n\n{report}\n{inherited}", "utf-8")
-        folder.seal(path, manifest, prototypes)
-    return "\n".join([*listing("skipped rows", skipped), "", report])
+        (path / folder.CARD).write_text(f"# {manifest.name}\n\nTaught from `{base.model_id}`.\n\n{table}\n{inherited}", "utf-8")
+    triples = list(zip(rows, before, after, strict=True))
+    flips = [(row, old, now) for row, old, now in triples if (old.action, old.label) != (now.action, now.label)]
+    lines = [
+        *listing("skipped rows", skipped),
+        "",
+        table,
+        "",
+        f"taught posts that flip: {len(flips)} of {len(rows)}",
+        *flip_lines(flips),
+    ]
+    if wrong := [f"{row.source}, line {row.line}" for row, _, now in triples if not is_right(row, now)]:
+        lines += listing("not taught, since a later row says otherwise in the same words, or it has no words", wrong)
+    return "\n".join([*lines, *(_other_flips(base, new, others) if others else ())])
 
 
-def _likeliest(manifest: Manifest, prototypes: Prototypes, embeddings: Floats) -> list[str]:
-    probabilities = manifest.calibrator.probabilities(prototypes.similarities(embeddings))
-    return [manifest.labels[index] for index in probabilities.argmax(axis=1)]
+def _read(paths: Sequence[Path], options: DataOptions, known: LabelSet) -> tuple[list[Row], LabelSet, list[str]]:
+    table = read_rows(paths, options.columns)
+    labelled, labels = label_rows(table.rows, options, DataSettings(), known)
+    undecided = [row for row in labelled if len({label in labels.benign for label in row.labels}) > 1]
+    # The last word on a post stands.
+    rows = list(
+        {row.duplicate_key: row for row in labelled if len({label in labels.benign for label in row.labels}) == 1}.values()
+    )
+    if not rows:
+        raise InputError("teach needs rows that are either harmless or harmful")
+    require_own_rows(rows, labels, known)
+    return rows, labels, table.skipped + [f"{row.source}, line {row.line}: both harmless and harmful" for row in undecided]
 
 
-def _report(base: Moderator, manifest: Manifest, prototypes: Prototypes, rows: Sequence[Row]) -> str:
+def _assess(model: Moderator, rows: Sequence[Row]) -> list[Assessment]:
+    posts = iter(model.assess(row.text for row in rows if not row.is_name))
+    names = iter(model.assess((row.text for row in rows if row.is_name), format="username"))
+    return [next(names if row.is_name else posts) for row in rows]
+
+
+def _corrected(path: Path, rows: Sequence[Row]) -> tuple[Moderator, list[Verdict]]:
+    """Gives the folder its corrections. Returns its model, and that one's verdicts."""
+    model = Moderator.load(path, device="cpu")
+    uncorrected = copy.copy(model)
+    uncorrected.corrector = None
+    taught = list(zip(rows, _assess(uncorrected, rows), strict=True))
+    verdicts = [each.verdict for _, each in taught]
+    # First the model's own mistakes. Then the posts that it gets right, but which are too like one of those.
+    for rewordings_too in (True, False):
+        if wrong := [each for each, verdict in zip(taught, verdicts, strict=True) if not is_right(each[0], verdict)]:
+            with_corrections(model, wrong, rewordings_too).write(path / CORRECTIONS)
+            folder.seal(path, model.folder.manifest, model.folder.prototypes)
+            model = Moderator(folder.ModelFolder.open(path), model.backend)
+        verdicts = [each.verdict for each in _assess(model, rows)]
+    return model, verdicts
+
+
+def _other_flips(base: Moderator, new: Moderator, rows: Sequence[Row]) -> list[str]:
+    bare = [Row(row.text, (), row.source, line=row.line) for row in rows]
+    flips = Comparison(Predictions.of(base, "default", bare), Predictions.of(new, "default", bare)).flips
+    lines = ["", f"other posts that flip: {len(flips)} of {len(rows)} ({len(flips) / len(rows):.2%})", *flip_lines(flips)]
+    return lines + ["warning: that is many, so read them before you serve it"] * (len(flips) > _MOST_OTHERS_FLIPPED * len(rows))
+
+
+def _table(
+    base: Moderator,
+    manifest: Manifest,
+    prototypes: Prototypes,
+    rows: Sequence[Row],
+    before: Sequence[Verdict],
+    after: Sequence[Verdict],
+) -> str:
     old_manifest, old = base.folder.manifest, base.folder.prototypes
     assert old
+    stored, models = old.validation_embeddings, ((old_manifest, old), (manifest, prototypes))
     truth = [tuple(np.array(old_manifest.labels)[row].tolist()) for row in old.validation_labels]
-    models = ((old_manifest, old), (manifest, prototypes))
-    before, after = (figures_by_label(manifest.labels, truth, _likeliest(*each, old.validation_embeddings)) for each in models)
-    embeddings = embed_rows(rows, base.reader, base.backend)
-    right = [
-        Counter(row.labels[0] for row, said in zip(rows, _likeliest(*each, embeddings), strict=True) if said in row.labels)
-        for each in models
-    ]
-    counts = Counter(row.labels[0] for row in rows)
-    lines = ["| Label | Examples | Right before | Right now | F1 before | F1 now |", "|---|---|---|---|---|---|"]
-    for label in manifest.labels:
-        f1 = f"{before[label].f1:.3f} | {after[label].f1:.3f}" if label in old_manifest.labels else "new | new"
-        lines.append(f"| {label} | {counts[label]} | {right[0][label]} | {right[1][label]} | {f1} |")
-    return "\n".join(
-        [*lines, "", f"F1 is that of the likeliest label, on the {len(truth):,} validation rows stored in the model."]
+    likeliest = (
+        [own.labels[at] for at in own.calibrator.logits(each.similarities(stored)).argmax(axis=1)] for own, each in models
     )
+    f1_before, f1_after = (figures_by_label(manifest.labels, truth, said) for said in likeliest)
+    names = [row.labels[0] if len(row.labels) == 1 else "any harm" for row in rows]
+    right = [Counter(compress(names, map(is_right, rows, verdicts))) for verdicts in (before, after)]
+    lines = ["| Label | Examples | Right before | Right now | F1 before | F1 now |", "|---|---|---|---|---|---|"]
+    for name in dict.fromkeys([*manifest.labels, *names]):
+        f1 = "new | new" if name in manifest.labels else "- | -"
+        f1 = f"{f1_before[name].f1:.3f} | {f1_after[name].f1:.3f}" if name in old_manifest.labels else f1
+        lines.append(f"| {name} | {names.count(name)} | {right[0][name]} | {right[1][name]} | {f1} |")
+    flipped = np.not_equal(*(stored_verdicts(*each, stored) for each in models)).sum()
+    summary = (
+        f"F1 is that of the likeliest label, on the {len(truth):,} validation rows stored in the model. {flipped} of those flip."
+    )
+    return "\n".join([*lines, "", summary])

@@ -113,7 +113,8 @@ class _Run:
         def export() -> str:
             random = Random(recipe.seed)
             draws = [sampler.keys.of_categories(random) for _ in range(_KEYS_A_CATEGORY_PROTOTYPE)]
-            return export_labelled(job.out, parts, dataset, objective.mean_keys(draws) if dataset.labels.categories else None)
+            category_means = objective.mean_keys(draws) if dataset.labels.categories else None
+            return export_labelled(job.out, parts, dataset, category_means, augmenter)
 
         self._finish(export)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError, ModelError
-from unmask.records import column_name
+from unmask.records import APPROVE, REMOVE, column_name
 from unmask_training.data.rows import Row
 
 ANY_HARMFUL = "any_harmful"
@@ -18,6 +18,8 @@ _USUALLY_BENIGN = frozenset(
     "0 false no none ok allowed allow approve approved accept accepted keep kept clean safe benign harmless neutral normal "
     "neither ham not not_offensive non_offensive inoffensive not_toxic non_toxic nontoxic not_hate non_hate not_spam".split()
 )
+_APPROVALS = frozenset(f"{APPROVE} approved accept accepted allow keep kept".split())
+_REMOVALS = frozenset(f"{REMOVE} removed reject rejected delete deleted block blocked".split())
 _MOST_LABELS = 200
 
 
@@ -90,6 +92,12 @@ def parse_label_map(entries: Iterable[str]) -> dict[str, tuple[str, ...]]:
             raise InputError(f"--label-map wants CODE=LABEL or CODE={ANY_HARMFUL}, not {entry!r}")
         mapping[column_name(code)] = labels
     return mapping
+
+
+def decision_map(known: LabelSet) -> dict[str, tuple[str, ...]]:
+    """What moderators' plain decisions mean to a model that has no labels of those names."""
+    decisions = dict.fromkeys(_APPROVALS, known.benign[:1]) | dict.fromkeys(_REMOVALS, (ANY_HARMFUL,))
+    return {code: labels for code, labels in decisions.items() if code not in map(column_name, known.names)}
 
 
 def map_labels(rows: Sequence[Row], mapping: Mapping[str, tuple[str, ...]], known: Sequence[str] = ()) -> list[Row]:

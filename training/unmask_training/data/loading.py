@@ -6,9 +6,10 @@ from pathlib import Path
 
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
+from unmask.records import column_name
 from unmask_training.data.categories import with_one_label
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
-from unmask_training.data.labels import LabelSet, expand_any_harmful, map_labels, parse_label_map
+from unmask_training.data.labels import LabelSet, decision_map, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
 from unmask_training.data.stored_labels import with_stored_labels
 from unmask_training.data.templates import filled_templates
@@ -20,6 +21,11 @@ class DataOptions:
     columns: Columns = Columns()  # noqa: RUF009
     benign: Sequence[str] = ()
     label_map: Sequence[str] = ()
+
+    def mapping(self, known: LabelSet | None) -> dict[str, tuple[str, ...]]:
+        """Whoever names a decision as a harmless label wants the decisions to be labels."""
+        decisions = decision_map(known) if known else {}
+        return (decisions if decisions.keys().isdisjoint(map(column_name, self.benign)) else {}) | parse_label_map(self.label_map)
 
 
 def read_data(paths: Sequence[Path], recipe: Recipe, columns: Columns) -> Table:
@@ -36,7 +42,7 @@ def label_rows(
     rows: Sequence[Row], options: DataOptions, settings: DataSettings, known: LabelSet | None = None
 ) -> tuple[list[Row], LabelSet]:
     """`known` are the labels of a model that the rows are to add to."""
-    mapped = map_labels(rows, parse_label_map(options.label_map), known.names if known else ())
+    mapped = map_labels(rows, options.mapping(known), known.names if known else ())
     labels = LabelSet.of(mapped, options.benign, known, settings.side_categories)
     return with_one_label(expand_any_harmful(mapped, labels), labels, settings.precedence), labels
 

@@ -3,7 +3,7 @@
 import hashlib
 import string
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from unmask.columns import text_names, with_text
 from unmask.errors import InputError
 from unmask.reading.languages.detector import foreign_code
 from unmask.records import (
+    FEEDBACK_FILES,
     JSON_SUFFIXES,
     HeaderTest,
     Record,
@@ -22,6 +23,7 @@ from unmask.records import (
     read_records,
 )
 from unmask_training.data.label_cells import LabelCells
+from unmask_training.data.stored_scores import stored_score
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _IGNORED_IN_DUPLICATES = str.maketrans("", "", string.punctuation + string.whitespace)
@@ -44,6 +46,10 @@ class Row:
     """The categories on which careful readers would disagree."""
     language: str = ""
     """As its file gives it. Empty for English."""
+    is_name: bool = False
+    """Feedback says that it is a user name."""
+    stored_score: float | None = None
+    """Another service's, from `Columns.score`."""
 
     @property
     def duplicate_key(self) -> str:
@@ -58,6 +64,7 @@ class Columns:
     need_labels: bool = True
     multi_label: bool = False
     """All the labels of a cell apply, however they are separated."""
+    score: str | None = None
 
 
 @dataclass
@@ -78,10 +85,26 @@ def data_files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def read_rows(paths: Iterable[Path], columns: Columns) -> Table:
-    table = Table()
-    for path in data_files(paths):
-        _read_file(path, columns, table)
-    return table
+    skipped: list[str] = []
+    return Table(list(stream_rows(paths, columns, skipped)), skipped)
+
+
+def stream_rows(paths: Iterable[Path], columns: Columns, skipped: list[str]) -> Iterator[Row]:
+    """It adds to `skipped`. Feedback comes last, and only the latest decision on each post."""
+    files = list(data_files(paths))
+    feedback = [path for path in files if path.match(FEEDBACK_FILES)]
+    for path in (path for path in files if path not in feedback):
+        yield from (row for row, _ in _read_file(path, columns, skipped))
+    # A kill may have left a file with no whole line.
+    dated = [
+        each
+        for path in feedback
+        for each in _read_file(path, replace(columns, text=None, label=None), skipped, may_be_empty=True)
+    ]
+    if feedback == files and feedback and not dated:
+        raise InputError(f"the feedback in {feedback[0].parent} has no usable rows")
+    dated.sort(key=lambda each: (bool(each[0].labels), each[1]))
+    yield from {row.duplicate_key: row for row, _ in dated}.values()
 
 
 def records_of(path: Path, is_header: HeaderTest) -> Iterator[Record]:
@@ -116,7 +139,8 @@ def _with_text(path: Path, is_header: HeaderTest, asked: str | None) -> Iterator
         yield from with_text(records_of(path, is_header), asked, format_suffix(path) not in JSON_SUFFIXES)
 
 
-def _read_file(path: Path, columns: Columns, table: Table) -> None:
+def _read_file(path: Path, columns: Columns, skipped: list[str], may_be_empty: bool = False) -> Iterator[tuple[Row, str]]:
+    """Each row with its `time` cell."""
     texts = text_names(columns.text)
     label_cells = LabelCells(columns.label, columns.multi_label)
     label_names = label_cells.column_names
@@ -126,7 +150,7 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
 
     source = path.name.split(".")[0]
     columns_found: dict[str, None] = {}
-    count_before, skipped_before = len(table.rows), len(table.skipped)
+    has_rows, skipped_before = False, len(skipped)
     for (line, typed_cells, problem), text in _with_text(path, is_header, columns.text):
         cells = {column_name(name): cell for name, cell in typed_cells.items()}
         columns_found |= dict.fromkeys(cells)
@@ -138,8 +162,11 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
             problem = "no text"
         if not problem and columns.need_labels and not labels:
             problem = "no label"
+        score = stored_score(cells, columns.score) if columns.score else None
+        if not problem and columns.score and score is None:
+            problem = f"no number from 0 to 1 under {columns.score!r}"
         if problem:
-            table.skipped.append(f"{path}, line {line}: {problem}")
+            skipped.append(f"{path}, line {line}: {problem}")
         else:
             # A lone surrogate, which JSON can spell, could be neither hashed nor printed.
             clean = str(text).strip().encode(errors="replace").decode()
@@ -148,12 +175,14 @@ def _read_file(path: Path, columns: Columns, table: Table) -> None:
             )
             digest = hashlib.sha256(str(text).encode(errors="replace")).hexdigest()[:16]
             group, language = str(cells.get("group") or ""), foreign_code(cells.get("language"))
-            table.rows.append(Row(quote + clean, labels, source, group, line, digest, categories, language=language))
-    if len(table.rows) > count_before:
+            has_rows, is_name = True, cells.get("format") == "username"
+            row = Row(quote + clean, labels, source, group, line, digest, categories, (), language, is_name, score)
+            yield row, str(cells.get("time"))
+    if has_rows or may_be_empty:
         return
     for role, names in (("text", texts), ("label", label_names if columns.need_labels else ())):
         if columns_found and names and columns_found.keys().isdisjoint(names):
             found = ", ".join(name[:30] for name in list(columns_found)[:12])
             raise InputError(f"{path} has no {role} column ({', '.join(names)}); it has {found}. Name one with --{role}-column")
-    cause = f" (first: {table.skipped[skipped_before]})" if len(table.skipped) > skipped_before else ""
+    cause = f" (first: {skipped[skipped_before]})" if len(skipped) > skipped_before else ""
     raise InputError(f"{path} has no usable rows{cause}")

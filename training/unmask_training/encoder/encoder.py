@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from unmask.encoders.backend import Pooling, TokenRow
 from unmask.encoders.onnx_graph import first_position
-from unmask.encoders.torch_backend import load_transformer, pool, skip_unread_tokens
+from unmask.encoders.torch_backend import first_token_states, load_transformer, pool, skip_unread_tokens
 from unmask.errors import InputError
 from unmask.model.folder import MANIFEST, TOKENIZER, ModelFolder
 from unmask_training.encoder.bertweet import convert_tokenizer, embed_added_pieces_as_unknown
@@ -42,11 +42,7 @@ class Encoder(torch.nn.Module):
 
     def with_early_states(self, rows: Sequence[TokenRow], layers: Sequence[int]) -> tuple[torch.Tensor, list[torch.Tensor]]:
         """The embeddings, and the first token's state after each of those numbers of layers."""
-        states: list[torch.Tensor] = []
-        with ExitStack() as hooks:
-            for count in layers:
-                layer = self.transformer.encoder.layer[count - 1]
-                hooks.enter_context(layer.register_forward_hook(lambda *call: states.append(call[2][:, 0])))
+        with first_token_states(self.transformer, layers) as states:
             return self(rows), states
 
     def add_tokens(self, embeddings: torch.Tensor) -> None:

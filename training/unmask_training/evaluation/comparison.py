@@ -1,5 +1,6 @@
 """What an upgrade would change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,9 +47,13 @@ class Comparison:
         lines.append(
             f"verdicts that flip: {len(self.flips)} ({sum(newly)} newly flagged, {newly.count(False)} no longer flagged)"
         )
-        for row, old, new in self.flips[:_LISTED_FLIPS]:
-            # repr, so that a post's control characters do not reach the terminal.
-            change = f"{old.action} {old.label} -> {new.action} {new.label}"
-            lines.append(f"  {row.source} line {row.line}: {change}: {row.text[:_SHOWN_CHARACTERS]!r}")
-        more = len(self.flips) - _LISTED_FLIPS
-        return "\n".join([*lines, f"  and {more} more, which --report lists"] if more > 0 else lines)
+        return "\n".join([*lines, *flip_lines(self.flips, ", which --report lists")])
+
+
+def flip_lines(flips: Sequence[tuple[Row, Verdict, Verdict]], where_more: str = "") -> list[str]:
+    # repr, so that a post's control characters do not reach the terminal.
+    lines = [
+        f"  {row.source} line {row.line}: {old.action} {old.label} -> {new.action} {new.label}: {row.text[:_SHOWN_CHARACTERS]!r}"
+        for row, old, new in flips[:_LISTED_FLIPS]
+    ]
+    return lines + [f"  and {len(flips) - _LISTED_FLIPS} more{where_more}"] * (len(flips) > _LISTED_FLIPS)

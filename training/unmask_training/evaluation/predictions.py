@@ -1,6 +1,6 @@
 """One model's verdicts on a set of rows, and the figures that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 from unmask.engine.moderator import Moderator
-from unmask.engine.verdict import Verdict
+from unmask.engine.verdict import Assessment, Verdict
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
 from unmask.reading.languages.detector import ENGLISH
 from unmask_training.data.categories import category_targets, with_any_of_its_labels
 from unmask_training.data.dataset import fingerprint, listing
-from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, parse_label_map, require_known
+from unmask_training.data.labels import LabelSet, expand_any_harmful, labels_of, map_labels, require_known
 from unmask_training.data.loading import DataOptions
 from unmask_training.data.rows import Row, read_rows
 from unmask_training.evaluation.metrics import (
@@ -38,10 +38,10 @@ def held_out_rows(
     """Rows with the first model's labels or with none, and lines that say what was left out."""
     table = read_rows(paths, replace(options.columns, need_labels=False))
     labels = labels_of(models[0])
-    rows = [row if use_labels else Row(row.text, (), row.source, row.group, row.line) for row in table.rows]
+    rows = [row if use_labels else replace(row, labels=(), categories=None) for row in table.rows]
     if options.columns.label and use_labels and not any(row.labels for row in rows):
         raise InputError(f"no row has a label in the column {options.columns.label!r}")
-    rows = map_labels(rows, parse_label_map(options.label_map), (*labels.names, *labels.side_categories))
+    rows = map_labels(rows, options.mapping(labels), (*labels.names, *labels.side_categories))
     require_known(rows, (*labels.names, *labels.side_categories))
     rows = [with_any_of_its_labels(row, labels) for row in rows]
     used = [Fingerprints.read(model.folder.path) for model in models]
@@ -58,8 +58,12 @@ def held_out_rows(
 
 
 def classify_all(model: Moderator, texts: Sequence[str], policy: str) -> list[Verdict]:
+    return [each.verdict for each in assess_all(model, texts, policy)]
+
+
+def assess_all(model: Moderator, texts: Sequence[str], policy: str) -> Iterator[Assessment]:
     starts = tqdm(range(0, len(texts), _ROWS_A_CALL), desc="classifying", unit="batch", delay=3, leave=False, mininterval=2)
-    return [verdict for start in starts for verdict in model.classify(texts[start : start + _ROWS_A_CALL], policy)]
+    return (each for start in starts for each in model.assess(texts[start : start + _ROWS_A_CALL], policy))
 
 
 @dataclass(frozen=True)

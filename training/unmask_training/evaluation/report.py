@@ -32,8 +32,9 @@ def _mistakes(predictions: Predictions) -> dict[str, list[tuple[Row, Verdict]]]:
 
 def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], comparison: Comparison | None) -> Path:
     harmful = int(predictions.harm.harmful.sum())
-    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-    page = pages.get_template("report.html").render(
+    return write_page(
+        folder / "report.html",
+        "evaluation/report.html",
         predictions=predictions,
         notes=notes,
         language_columns=LANGUAGE_COLUMNS,
@@ -45,6 +46,10 @@ def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], c
         most_listed=_MOST_LISTED_MISTAKES,
         least_rows=_LEAST_ROWS_TO_TRUST,
     )
-    with replacing(folder / "report.html") as path:
-        path.write_text(page, "utf-8")
-    return folder / "report.html"
+
+
+def write_page(out: Path, template: str, **values: object) -> Path:
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parents[1]), autoescape=True)
+    with replacing(out) as path:
+        path.write_text(pages.get_template(template).render(values), "utf-8")
+    return out

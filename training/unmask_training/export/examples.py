@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
@@ -22,6 +23,9 @@ _MOST_OLD_ROWS = 100
 # The share of traffic that a new label is taken to have, whatever the number of its examples.
 _NEW_LABEL_SHARE = 0.1
 _MOST_STORED_ROWS_TAKEN = 0.01
+# Prototypes move by the first of these that flips no more. Stored rows are harder than traffic, which flips less still.
+_PULLS = [0.5**halvings for halvings in range(12)]
+_MOST_STORED_ROWS_FLIPPED = 0.002
 _SHRINKAGE = 0.1
 _MOST_KEPT_EXAMPLES = 200
 
@@ -49,25 +53,52 @@ def with_examples(base: Moderator, rows: Sequence[Row], labels: LabelSet) -> tup
     """`labels` are the model's own, then the new ones. Each row has one, and each new label has a row."""
     assert base.folder.prototypes
     model = _Classifier(base.folder.manifest, base.folder.prototypes)
-    for label in labels.names:
-        if own_rows := [row for row in rows if row.labels == (label,)]:
-            is_mean = label in model.manifest.labels and label not in model.calibration.own_temperatures
-            model = (_move_means if is_mean else _set_apart)(model, label, embed_rows(own_rows, base.reader, base.backend))
+    examples = {
+        label: embed_rows(own_rows, base.reader, base.backend)
+        for label in labels.names
+        if (own_rows := [row for row in rows if row.labels == (label,)])
+    }
+    means = {
+        label: examples.pop(label)
+        for label in model.manifest.labels
+        if label in examples.keys() - model.calibration.own_temperatures
+    }
+    stored, before = model.prototypes.validation_embeddings, model
+    for pull in _PULLS:
+        moved = before
+        for label, embeddings in means.items():
+            moved = _move_means(moved, label, embeddings, pull)
+        verdicts = (stored_verdicts(each.manifest, each.prototypes, stored) for each in (before, moved))
+        if np.not_equal(*verdicts).mean() <= _MOST_STORED_ROWS_FLIPPED:
+            model = moved
+            break
+    for label, embeddings in examples.items():
+        model = _set_apart(model, label, embeddings)
     # A few examples are no ground for blocking anyone.
     cautious = Thresholds(review=0.5, block=None)
     thresholds = {label: model.manifest.thresholds.get(label, cautious) for label in labels.harmful}
     return model.manifest.model_copy(update={"benign_labels": labels.benign, "thresholds": thresholds}), model.prototypes
 
 
-def _move_means(model: _Classifier, label: str, examples: Floats) -> _Classifier:
-    """Each example joins its label's nearest prototype, and the label's bias is fitted again."""
+def stored_verdicts(manifest: Manifest, prototypes: Prototypes, embeddings: Floats) -> NDArray[np.intp]:
+    """A number for each action and label under the model's own thresholds, which is 0 for allowed."""
+    harmful = manifest.harmful_labels
+    probabilities = manifest.calibrator.probabilities(prototypes.similarities(embeddings))[:, np.isin(manifest.labels, harmful)]
+    likeliest, scores = probabilities.argmax(axis=1), probabilities.sum(axis=1)
+    thresholds = np.array([(manifest.thresholds[label].review, manifest.thresholds[label].block or np.inf) for label in harmful])
+    reviewed, blocked = (scores[:, None] >= thresholds[likeliest]).T
+    return np.asarray(reviewed * (1 + 2 * likeliest + blocked))
+
+
+def _move_means(model: _Classifier, label: str, examples: Floats, pull: float) -> _Classifier:
+    """Each example joins its label's nearest prototype, and the label's bias is fitted again. Each counts as `pull` of a row."""
     old, index = model.prototypes, model.manifest.labels.index(label)
     means, counts = old.means.copy(), old.row_counts.copy()
     own = np.flatnonzero(old.label_indices == index)
     nearest = own[(examples @ old.vectors[own].T).argmax(axis=1)]
     for at in np.unique(nearest):
         added, weight = examples[nearest == at], min(int(counts[at]), _MOST_OLD_ROWS)
-        means[at] = (means[at] * weight + added.sum(axis=0)) / (weight + len(added))
+        means[at] = (means[at] * weight + pull * added.sum(axis=0)) / (weight + pull * len(added))
         counts[at] += len(added)
     # What it said of the stored rows, and not their labels, which would undo a calibration to another share of harm.
     said_before = softmax(model.logits(old.validation_embeddings))
@@ -76,10 +107,11 @@ def _move_means(model: _Classifier, label: str, examples: Floats) -> _Classifier
     is_label = np.arange(len(model.manifest.labels)) == index
     logits = model.logits(np.concatenate([old.validation_embeddings, examples]))
     targets = np.concatenate([said_before, np.tile(is_label, (len(examples), 1))])
+    weights = np.repeat([1, pull], [len(said_before), len(examples)])
 
     def loss(shift: Floats) -> float:
         shifted = logits + shift * is_label
-        return float((logsumexp(shifted, axis=1) - (targets * shifted).sum(axis=1)).sum() + 0.1 * shift[0] ** 2)
+        return float(weights @ (logsumexp(shifted, axis=1) - (targets * shifted).sum(axis=1)) + 0.1 * shift[0] ** 2)
 
     calibration = model.calibrated(label, model.calibration.biases[label] + float(minimize(loss, np.zeros(1)).x[0]))
     return replace(model, manifest=model.manifest.model_copy(update={"calibration": calibration}))

@@ -1,5 +1,6 @@
 """Turns a trained encoder into a model folder, calibrated on the int8 embeddings that will be served."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,20 +10,23 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from unmask.encoders.backend import Backend, EncoderFiles, Floats
+from unmask.encoders.early_exits import write_exits
 from unmask.encoders.onnx_backend import OnnxBackend
 from unmask.encoders.weights import pack
 from unmask.engine.moderator import Moderator
 from unmask.model import folder
-from unmask.model.manifest import Manifest
+from unmask.model.manifest import CORRECTIONS, Manifest
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import PostReader
 from unmask.reading.tables import Tables
 from unmask.scoring.calibration import Calibrator
 from unmask.scoring.prototypes import Prototypes
+from unmask_training.augment.augmenter import Augmenter
 from unmask_training.data.dataset import Dataset
 from unmask_training.data.rows import Row
 from unmask_training.encoder.encoder import Encoder
 from unmask_training.export.card import validation_figures, write_card, write_embedder_card
+from unmask_training.export.early_exits import fit_exits
 from unmask_training.export.fitting import embed_rows, fit_calibration, fit_thresholds, label_means
 from unmask_training.export.held_out import HeldOut, Served, Windows
 from unmask_training.recipes.recipe import Recipe
@@ -55,7 +59,9 @@ class Parts:
         return Manifest(name=name, labels=(), benign_labels=(), pooling=pooling, text=text, calibration=None, thresholds={})
 
 
-def export_labelled(destination: Path, parts: Parts, dataset: Dataset, category_means: Floats | None) -> str:
+def export_labelled(
+    destination: Path, parts: Parts, dataset: Dataset, category_means: Floats | None, augmenter: Augmenter
+) -> str:
     """Each of these returns a summary for the user."""
     labels, recipe, held_out = dataset.labels, parts.recipe, HeldOut(dataset, parts.recipe)
     with folder.staged(destination) as path:
@@ -77,14 +83,27 @@ def export_labelled(destination: Path, parts: Parts, dataset: Dataset, category_
         manifest = parts.unlabelled_manifest(destination).model_copy(update=fitted)
         served = _serve(path, manifest, prototypes, dataset)
         manifest = manifest.model_copy(update={"thresholds": fit_thresholds(served.scores, served.probabilities, held_out)})
-        return _seal(path, manifest, prototypes, held_out, served)
+        notes = (
+            [_add_exits(path, manifest, prototypes, held_out, augmenter)] if recipe.verdicts.early_exit_loss is not None else []
+        )
+        return _seal(path, manifest, prototypes, held_out, served, notes)
+
+
+def _add_exits(path: Path, manifest: Manifest, prototypes: Prototypes, held_out: HeldOut, augmenter: Augmenter) -> str:
+    folder.seal(path, manifest, prototypes)
+    exits, summary = fit_exits(Moderator.load(path, device="cpu", early_exit=False), held_out.dataset, held_out.recipe, augmenter)
+    if exits:
+        write_exits(path / folder.EXITS, exits)
+    return summary
 
 
 def export_continued(destination: Path, parts: Parts, dataset: Dataset, manifest: Manifest, prototypes: Prototypes) -> str:
-    """The encoder was trained towards these prototypes under this calibration, so both stay."""
+    """The encoder was trained towards these prototypes under this calibration, so both stay, and so do taught corrections."""
     manifest = manifest.model_copy(update={"name": parts.unlabelled_manifest(destination).name})
     with folder.staged(destination) as path:
         parts.write(path)
+        if CORRECTIONS in manifest.sha256:
+            shutil.copyfile(Path(parts.recipe.encoder.name, CORRECTIONS), path / CORRECTIONS)
         return _seal(path, manifest, prototypes, HeldOut(dataset, parts.recipe), _serve(path, manifest, prototypes, dataset))
 
 
@@ -93,8 +112,10 @@ def _serve(path: Path, manifest: Manifest, prototypes: Prototypes, dataset: Data
     return Served.of(Moderator.load(path, device="cpu").classify(row.text for row in dataset.validation), dataset.labels)
 
 
-def _seal(path: Path, manifest: Manifest, prototypes: Prototypes, held_out: HeldOut, served: Served) -> str:
-    figures = validation_figures(manifest, held_out, served)
+def _seal(
+    path: Path, manifest: Manifest, prototypes: Prototypes, held_out: HeldOut, served: Served, notes: Sequence[str] = ()
+) -> str:
+    figures = "\n\n".join([validation_figures(manifest, held_out, served), *notes])
     write_card(path / folder.CARD, manifest, held_out.recipe, held_out.dataset, figures)
     held_out.dataset.fingerprints.write(path)
     folder.seal(path, manifest, prototypes)

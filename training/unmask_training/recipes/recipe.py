@@ -183,6 +183,8 @@ class VerdictSettings(Strict):
     """By label, in place of that."""
     block_precision: Probability = 0.95
     never_block: tuple[str, ...] = ("self_harm", "profanity")
+    early_exit_loss: float | None = Field(None, ge=0, lt=0.5)
+    """Gives the model an exit after each of `objective.early_layers`, which together lose this share of what it flags."""
 
 
 class StageSettings(Strict):
@@ -232,6 +234,8 @@ class Recipe(Strict):
             raise ValueError("cutoff, eda and back-translation work only with objective.method dual_encoder")
         if self.objective.method != "dual_encoder" and (self.stages or self.vocabulary):
             raise ValueError("stages and vocabulary work only with objective.method dual_encoder")
+        if self.verdicts.early_exit_loss is not None and not self.objective.early_layers:
+            raise ValueError("verdicts.early_exit_loss needs objective.early_layers")
         if self.vocabulary and not self.text.languages:
             raise ValueError("vocabulary needs text.languages")
         if bool(self.augment.back_translation) != bool(self.augment.pivots):

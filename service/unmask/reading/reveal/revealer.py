@@ -19,9 +19,11 @@ from unmask.reading.reveal.post_words import PostWords
 from unmask.reading.reveal.revealed import ANY_LABEL, Candidate, Disguise, Revealed
 from unmask.reading.reveal.scanner import PLAIN_ZIPF, Scanner
 from unmask.reading.reveal.spacing import join_spaced
+from unmask.reading.reveal.symbols import FIRST_LETTERS
 from unmask.reading.reveal.terms import TermFinder
 from unmask.reading.reveal.tokens import Token
 from unmask.reading.reveal.unspaced import MOST_CHARACTERS
+from unmask.reading.reveal.vocabulary import ANY_LETTER
 from unmask.reading.reveal.words import WordReader
 from unmask.reading.tables import Tables
 
@@ -49,7 +51,7 @@ class Revealer:
         lexicon = lexicon.for_model(languages)
         self._tables = tables
         self._rewrite = rewrite
-        self._emoji_names = tables.emoji_names
+        self.emoji_names = tables.emoji_names
         self._folder: Folder = below._folder if below else Folder(tables)
         self._reader: WordReader = WordReader(tables, lexicon, self._folder, below._reader if below else None)
         self._terms: TermFinder = TermFinder(lexicon.terms, tables.emoji_names, below._terms if below else None)
@@ -85,6 +87,25 @@ class Revealer:
         starts = [word.start() for word in _ENGLISH_WORD.finditer(plain) if word[0].lower() in self.watch_words]
         return sorted({*starts, *foreign.watched_starts(plain)}) if foreign and foreign.code != ENGLISH else starts
 
+    def is_foreign_watch_word(self, word: str) -> bool:
+        anywhere = self._foreign.get(ANY_LANGUAGE)
+        return bool(anywhere and not self.commonness(word) and 0 in anywhere.watched_starts(word))
+
+    def is_mask(self, word: str) -> bool:
+        """Whether its stars stand for letters of a watch word, and the rest is no word by itself."""
+        vocabulary = self._reader.vocabulary
+        slots = [ANY_LETTER if character == "*" else character for character in word]
+        return vocabulary.match_watched(slots) is not None and word.strip("*") not in self._plain_words
+
+    def may_rewrite(self, text: str) -> bool:
+        """False only for what is surely left as it is."""
+        words = text.lower().split()
+        return any(len(word) < 2 or word not in self._plain_words or self._terms.begins_term(word) for word in words)
+
+    def likeliest_letters(self, text: str) -> str:
+        """Each look-alike and symbol as a letter, with no check that words result. It keeps the length."""
+        return self._folder.fold(text).translate(self._folder.first_lookalikes).translate(FIRST_LETTERS)
+
     def _reveal_as(self, language: str, text: str, folded: str, is_name: bool) -> Revealed:
         english = self._coverage.is_english(folded, [] if self.languages else _WORD.findall(folded.lower()), language)
         own = None if english else self._foreign.get(language)
@@ -107,7 +128,7 @@ class Revealer:
     ) -> tuple[Revealed, list[str]]:
         """With its words."""
         stand_ins = self._rewrite == "reveal_with_stand_ins"
-        scanner = Scanner(text, folded, post, self._plain_words, self._emoji_names, self._terms.begins_term, stand_ins)
+        scanner = Scanner(text, folded, post, self._plain_words, self.emoji_names, self._terms.begins_term, stand_ins)
         unspaced = own if own and own.is_unspaced else None
         if not unspaced and not folded.isascii() and UNSPACED_CHARACTER.search(folded):
             unspaced = self._foreign.get(unspaced_language(folded))
@@ -129,7 +150,7 @@ class Revealer:
 
     def _name_emoji(self, text: str, folded: str) -> Revealed:
         """No other rewriting, and names as BERTweet's pre-training spelt them."""
-        names = ((found.span(), self._emoji_names.get(found[0].replace(GHOST, ""))) for found in EMOJI_SEQUENCE.finditer(folded))
+        names = ((found.span(), self.emoji_names.get(found[0].replace(GHOST, ""))) for found in EMOJI_SEQUENCE.finditer(folded))
         tokens = [Token(*span, "", f" :{name.replace(' ', '_')}: ") for span, name in names if name]
         return _assemble(text, text.encode(errors="replace").decode(), tokens, readable=True)
 

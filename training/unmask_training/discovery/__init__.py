@@ -1,0 +1,1 @@
+"""Finds the terms that a community has begun to use as code."""
