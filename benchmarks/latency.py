@@ -3,22 +3,24 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import uvloop
 from matplotlib.figure import Figure
 
-from benchmarks.load import LIVENESS, Reply, classify_request, closed_loop, open_loop
+from benchmarks.load import CONNECTIONS_FOR_LISTS, LIVENESS, Reply, closed_loop, list_requests, open_loop
 
 Curve = list[tuple[float, float, float]]
 """Posts a second offered, then the median and the 99th percentile of latency in milliseconds."""
 
 _SHARES_OF_CAPACITY = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 1.0)
-_SECONDS_A_LOAD = 5
+_SECONDS_A_LOAD = 4
 _OVERLOAD_FACTOR = 10
-_OVERLOAD_SECONDS = 20
-_POSTS_A_LIST = 64
+_OVERLOAD_SECONDS = 12
+_OVERLOAD_RUNS = 3
+_LISTS_FOR_CAPACITY = 100
 
 
 def milliseconds(replies: Sequence[Reply], percentile: float) -> float:
@@ -47,21 +49,25 @@ def plot_curves(curves: Mapping[str, Curve], peer_rates: Mapping[str, float], pa
 
 
 async def overload(port: int, posts: Sequence[str]) -> list[tuple[str, str]]:
-    """Sends lists, so that the sender is not the limit."""
-    starts = range(0, len(posts) - _POSTS_A_LIST + 1, _POSTS_A_LIST)
-    lists = [classify_request({"texts": posts[start : start + _POSTS_A_LIST]}) for start in starts]
-    started = time.perf_counter()
-    capacity = len(await closed_loop(port, lists, 4)) / (time.perf_counter() - started)
-    started = time.perf_counter()
-    replies, probes = await asyncio.gather(
-        open_loop(port, lists, capacity * _OVERLOAD_FACTOR, _OVERLOAD_SECONDS), open_loop(port, [LIVENESS], 5, _OVERLOAD_SECONDS)
-    )
-    answered, refused = ([reply for reply in replies if reply.status == status] for status in (200, 429))
-    rate = len(answered) / (max(reply.ended_at for reply in answered) - started)
-    others = len(replies) - len(answered) - len(refused) + sum(probe.status != 200 for probe in probes)
+    """Sends lists, so that the sender is not the limit. Capacity is measured anew before each run."""
+    lists = list(islice(cycle(list_requests(posts)), _LISTS_FOR_CAPACITY))
+    kept, replies, probes = [], [], []
+    for _ in range(_OVERLOAD_RUNS):
+        started = time.perf_counter()
+        capacity = len(await closed_loop(port, lists, CONNECTIONS_FOR_LISTS)) / (time.perf_counter() - started)
+        started = time.perf_counter()
+        own, own_probes = await asyncio.gather(
+            open_loop(port, lists, capacity * _OVERLOAD_FACTOR, _OVERLOAD_SECONDS),
+            open_loop(port, [LIVENESS], 5, _OVERLOAD_SECONDS),
+        )
+        answered = [reply.ended_at for reply in own if reply.status == 200]
+        kept.append(len(answered) / (max(answered) - started) / capacity)
+        replies += own
+        probes += own_probes
+    refused = [reply for reply in replies if reply.status == 429]
+    others = sum(reply.status not in (200, 429) for reply in replies) + sum(probe.status != 200 for probe in probes)
     return [
-        (f"Posts a second in lists of {_POSTS_A_LIST}", f"{capacity * _POSTS_A_LIST:.0f}"),
-        (f"Throughput kept at {_OVERLOAD_FACTOR} times that load", f"{rate / capacity:.0%}"),
+        (f"Throughput kept at {_OVERLOAD_FACTOR} times capacity, in each run", ", ".join(f"{share:.0%}" for share in kept)),
         ("Time to a 429 there: median, 99th percentile", f"{milliseconds(refused, 50):.1f}, {milliseconds(refused, 99):.0f} ms"),
         ("Slowest liveness probe there", f"{milliseconds(probes, 100):.0f} ms"),
         ("Other failures there", str(others)),

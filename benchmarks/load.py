@@ -11,6 +11,8 @@ from typing import NamedTuple
 _CONTENT_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 _MOST_CONNECTIONS = 900
 
+POSTS_A_LIST = 64
+CONNECTIONS_FOR_LISTS = 4
 LIVENESS = b"GET /health/live HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
@@ -24,6 +26,11 @@ def classify_request(body: dict[str, object]) -> bytes:
     content = json.dumps(body).encode()
     head = f"POST /classify HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(content)}"
     return f"{head}\r\n\r\n".encode() + content
+
+
+def list_requests(posts: Sequence[str]) -> list[bytes]:
+    starts = range(0, len(posts) - POSTS_A_LIST + 1, POSTS_A_LIST)
+    return [classify_request({"texts": posts[start : start + POSTS_A_LIST]}) for start in starts]
 
 
 class _Client:

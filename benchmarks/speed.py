@@ -1,7 +1,12 @@
-"""Unmask and its peers in turn, on the same distinct posts, with the cache off."""
+"""Unmask and its peers in turn, on the same posts. With the cache off, a post costs the same each time."""
 
+import json
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -10,22 +15,24 @@ import uvloop
 
 from benchmarks import peers
 from benchmarks.latency import latency_curve, milliseconds, overload, plot_curves
-from benchmarks.load import classify_request, closed_loop
+from benchmarks.load import CONNECTIONS_FOR_LISTS, POSTS_A_LIST, classify_request, closed_loop, list_requests
 from benchmarks.posts import distinct_posts
 from benchmarks.served import LITSERVE, UNMASK, Served, served
-from benchmarks.stages import seconds_of, stage_figures
+from benchmarks.stages import profile, seconds_of, stage_figures
 from benchmarks.tables import markdown_table
 from unmask import Moderator
 
 _CONNECTIONS = 32
 _WARM_UP_POSTS = 64
-_ROUNDS = 5
+_ROUNDS = 3
+_POSTS_A_ROUND = 3200
+_POSTS_A_FILE = 40_000
 _LONE_POSTS = 500
 
 _TOXIC_BERT, _TOXIC_BERT_INT8 = "toxic-bert, PyTorch float32, no HTTP", "toxic-bert, ONNX int8, no HTTP"
 _ENGINE, _HTTP = "Unmask's engine, no HTTP", "Unmask over HTTP"
 _GENERAL = "Unmask's engine under LitServe"
-# Each with the posts that it reads in a round: the first of that round's, since all would take it an hour.
+# Each with the posts that it reads in a round.
 _PEERS = {
     "The published recipe served naively, no HTTP": (peers.naive_published_recipe, 16),
     _TOXIC_BERT: (peers.toxic_bert, 256),
@@ -43,24 +50,36 @@ def _over_http(server: Served) -> Classify:
     return lambda posts: uvloop.run(closed_loop(server.port, _singly(posts), _CONNECTIONS))
 
 
-def _rates(contenders: Mapping[str, tuple[Classify, int | None]], posts: Sequence[str]) -> dict[str, float]:
-    """Each one's median of a few rounds, on posts that it has not yet seen. They take turns, since a machine's speed drifts."""
+def _in_lists(server: Served) -> Classify:
+    return lambda posts: uvloop.run(closed_loop(server.port, list_requests(posts), CONNECTIONS_FOR_LISTS))
+
+
+def _from_a_file(*flags: str) -> Classify:
+    """The whole command, with its start."""
+
+    def classify(posts: Sequence[str]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "posts.jsonl").write_text("".join(json.dumps({"text": post}) + "\n" for post in posts))
+            command = [sys.executable, "-m", "unmask", "classify", "posts.jsonl", "--device", "cpu", *flags]
+            subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+
+    return classify
+
+
+def _rates(contenders: Mapping[str, tuple[Classify, int]], posts: Sequence[str], rounds: int = _ROUNDS) -> dict[str, float]:
+    """Each one's median of a few rounds, of so many posts. They take turns, since a machine's speed drifts."""
     rates: dict[str, list[float]] = {name: [] for name in contenders}
-    for classify, most_a_round in contenders.values():
-        classify(posts[:_WARM_UP_POSTS][:most_a_round])
-    for index in range(_ROUNDS):
-        for name, (classify, most_a_round) in contenders.items():
-            sample = posts[_WARM_UP_POSTS + index :: _ROUNDS][:most_a_round]
-            rates[name].append(len(sample) / seconds_of(partial(classify, sample)))
+    for classify, count in contenders.values():
+        classify(posts[: min(count, _WARM_UP_POSTS)])
+    for index in range(rounds):
+        for name, (classify, count) in contenders.items():
+            sample = list(islice(cycle(posts), index * count, (index + 1) * count))
+            rates[name].append(count / seconds_of(partial(classify, sample)))
     return {name: median(each) for name, each in rates.items()}
 
 
-def _lone_request(posts: Sequence[str]) -> tuple[str, str]:
-    moderator = Moderator.load(device="cpu")
-    engine_ms = 1000 * median(seconds_of(partial(moderator.classify, [post])) for post in posts)
-    with served(*UNMASK) as server:
-        http_ms = milliseconds(uvloop.run(closed_loop(server.port, _singly(posts), 1)), 50)
-    return "A lone request, median", f"{http_ms:.1f} ms, {http_ms - engine_ms:.1f} ms above the engine"
+def _lone_request(server: Served, posts: Sequence[str]) -> tuple[str, str]:
+    return "A lone request, median", f"{milliseconds(uvloop.run(closed_loop(server.port, _singly(posts), 1)), 50):.1f} ms"
 
 
 @click.command()
@@ -72,32 +91,37 @@ def main(data: tuple[Path, ...], out: Path, most_posts: int) -> None:
     posts = distinct_posts(data)[:most_posts]
     # Alone, since it polls its queues even when idle.
     with served(*LITSERVE) as server:
-        general = _rates({_GENERAL: (_over_http(server), None)}, posts)
+        general = _rates({_GENERAL: (_over_http(server), _POSTS_A_ROUND)}, posts)
         curves = {_GENERAL: latency_curve(server.port, _singly(posts), general[_GENERAL])}
-    with served(*UNMASK) as server, served(*UNMASK, "--workers", "2") as two_workers:
+    with served(*UNMASK) as server, served(*UNMASK, "--workers", "2") as two, served(*UNMASK, "--no-early-exit") as whole:
         ours = {
-            f"{_HTTP}, `--workers 2`": _over_http(two_workers),
+            f"{_HTTP}, `--no-early-exit`": _over_http(whole),
+            f"{_HTTP}, `--workers 2`": _over_http(two),
             _HTTP: _over_http(server),
+            f"{_HTTP}, in lists of {POSTS_A_LIST}": _in_lists(server),
             _ENGINE: Moderator.load(device="cpu").classify,
         }
-        contenders: dict[str, tuple[Classify, int | None]] = {name: (load(), most) for name, (load, most) in _PEERS.items()}
-        rates = _rates(contenders | {name: (classify, None) for name, classify in ours.items()}, posts) | general
+        contenders: dict[str, tuple[Classify, int]] = {name: (load(), count) for name, (load, count) in _PEERS.items()}
+        rates = _rates(contenders | {name: (classify, _POSTS_A_ROUND) for name, classify in ours.items()}, posts)
+        files = {"`unmask classify`": _from_a_file(), "`unmask classify --out`": _from_a_file("--out", "verdicts")}
+        rates |= _rates({name: (classify, _POSTS_A_FILE) for name, classify in files.items()}, posts, rounds=1) | general
         figures = [
-            ("HTTP against the engine", f"{rates[_HTTP] / rates[_ENGINE]:.0%}"),
             ("Mean batch size", f"{server.mean_batch_rows():.1f}"),
             ("Ready after", f"{server.ready_seconds:.1f} s"),
             ("Resident memory", f"{server.resident_megabytes():.0f} MB"),
+            _lone_request(server, posts[:_LONE_POSTS]),
         ]
         curves["Unmask"] = latency_curve(server.port, _singly(posts), rates[_HTTP])
         figures += uvloop.run(overload(server.port, posts))
         figures.append(("Resident memory after that", f"{server.resident_megabytes():.0f} MB"))
-    figures += [_lone_request(posts[:_LONE_POSTS]), *stage_figures(posts)]
+    figures += stage_figures(posts)
 
     by_rate = ((name, f"{rate:.1f}", f"{rate / rates[_TOXIC_BERT]:.1f}") for name, rate in rates.items())
     by_load = ([f"{figure:.1f}" for figure in point] for point in curves["Unmask"])
     tables = [
         markdown_table([f"On {len(posts):,} posts", "Posts a second", "Times toxic-bert"], by_rate),
         markdown_table(["Figure", "Measured"], figures),
+        markdown_table(["Stage", "µs of one core a post"], profile(posts)),
         markdown_table(["Posts a second offered", "Median ms", "99th percentile ms"], by_load),
     ]
     out.mkdir(parents=True, exist_ok=True)

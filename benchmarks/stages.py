@@ -1,19 +1,27 @@
 """Where the engine's time goes: reveal, and the encoder against what the CPU can do."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from random import Random
 from statistics import median
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from unmask import Moderator
+from unmask.api.exchange import json_reply
+from unmask.encoders.backend import Backend, Floats, TokenRow
 from unmask.encoders.batches import encode_all
+from unmask.engine.runner import LocalRunner, finish
+from unmask.engine.verdict import Assessment
+from unmask.reading.personal_data import find_personal_data
+from unmask.serving.service import collect_and_freeze
 from unmask.serving.settings import Settings
 
 _LARGE_MATRIX_SIDE = 2048
@@ -72,32 +80,72 @@ def _int8_operations_a_second(threads: int) -> float:
     return 2 * side**3 * products / seconds
 
 
-def _int8_operations(moderator: Moderator, tokens: int, rows: int) -> int:
+def _int8_operations(moderator: Moderator, tokens: int, exit_layers: int) -> int:
+    """For one row, whose first token alone goes through its last layer and through those that have an exit."""
     config = moderator.folder.config
-    width, layers = config["hidden_size"], config["num_hidden_layers"]
-    projections, rest = 3 * width**2, width**2 + 2 * width * config["intermediate_size"]
-    last_layer_tokens = tokens if moderator.folder.manifest.pooling == "mean" else rows
-    return int(2 * (projections * layers * tokens + rest * ((layers - 1) * tokens + last_layer_tokens)))
+    width, last = config["hidden_size"], exit_layers or config["num_hidden_layers"]
+    keys_and_values, rest = 2 * width**2, 2 * width**2 + 2 * width * config["intermediate_size"]
+    first_token_passes = sum(each.layers <= last for each in moderator.folder.encoder.exits) + (not exit_layers)
+    return int(2 * (tokens * (keys_and_values * last + rest * (last - 1)) + rest * first_token_passes))
+
+
+class _TimedRunner(LocalRunner):
+    """Keeps the rows that it encodes, and the time that takes."""
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend)
+        self.seconds = 0.0
+        self.calls: list[list[tuple[int, int]]] = []
+
+    async def cosines(self, rows: Sequence[TokenRow]) -> Floats:
+        started = time.perf_counter()
+        encoded = encode_all(self._backend, rows)
+        self.seconds += time.perf_counter() - started
+        self.calls.append(list(zip(map(len, rows), encoded.exit_layers.tolist(), strict=True)))
+        return encoded.cosines
+
+
+def _timed(moderator: Moderator, posts: Sequence[str]) -> tuple[_TimedRunner, list[Assessment], float]:
+    runner, started = _TimedRunner(moderator.backend), time.perf_counter()
+    assessments = finish(moderator.moderate(posts, moderator.policy("default"), runner))
+    return runner, assessments, time.perf_counter() - started
+
+
+def profile(posts: Sequence[str]) -> list[tuple[str, str]]:
+    """On one thread."""
+    moderator = Moderator.load(device="cpu", threads=1)
+    policy = moderator.policy("default")
+    moderator.classify(posts)
+    collect_and_freeze()
+    runner, assessments, total = _timed(moderator, posts)
+
+    def each_of(work: Callable[[Any], object], items: Sequence[Any]) -> float:
+        return seconds_of(lambda: deque(map(work, items), maxlen=0))
+
+    read = {
+        "Reveal, with detection": each_of(policy.reader.revealer.reveal, posts),
+        "Tokens and windows": each_of(policy.reader.windows, [each.post.revealed.plain for each in assessments]),
+        "Personal data": each_of(find_personal_data, posts),
+    }
+    stages = {"The encoder": runner.seconds, **read, "Scores, policy and the rest": total - runner.seconds - sum(read.values())}
+    stages["JSON"] = each_of(lambda each: json_reply(each.verdict.to_dict()), assessments)
+    return [(name, f"{seconds / len(posts) * 1e6:.0f}") for name, seconds in stages.items()]
 
 
 def stage_figures(posts: Sequence[str]) -> list[tuple[str, str]]:
     moderator = Moderator.load(device="cpu")
-    reader, threads = moderator.reader, moderator.backend.concurrency
-    plain: list[str] = []
-    reveal_seconds = seconds_of(lambda: plain.extend(reader.revealer.reveal(post).plain for post in posts))
-    rows = [window.ids for text in plain for window in reader.windows(text)]
-    tokens = sum(map(len, rows))
-    encode_seconds = seconds_of(lambda: encode_all(moderator.backend, rows))
-    reached, peak = _int8_operations(moderator, tokens, len(rows)) / encode_seconds, _int8_operations_a_second(threads)
+    runner, peak = _timed(moderator, posts)[0], _int8_operations_a_second(moderator.backend.concurrency)
+    reached = sum(_int8_operations(moderator, *row) for rows in runner.calls for row in rows) / runner.seconds
+    lengths, exits = zip(*runner.calls[0], strict=True)
+    left = (f"{exits.count(each.layers) / len(exits):.0%} after layer {each.layers}" for each in moderator.folder.encoder.exits)
     hostile = {
-        name: median(seconds_of(partial(reader.revealer.reveal, text)) for _ in range(5))
+        name: median(seconds_of(partial(moderator.reader.revealer.reveal, text)) for _ in range(5))
         for name, text in _hostile_texts(posts).items()
     }
     slowest = max(hostile, key=hostile.__getitem__)
-    share = reveal_seconds / (encode_seconds * threads)
     return [
-        ("Mean tokens a post", f"{tokens / len(posts):.0f}"),
-        ("Reveal, a post", f"{reveal_seconds / len(posts) * 1e6:.0f} µs, {share:.1%} of the encoder's CPU time"),
+        ("Mean tokens a post", f"{sum(lengths) / len(posts):.0f}"),
+        ("Windows that leave early", ", ".join(left)),
         (f"Reveal, the slowest of {len(hostile)} texts at the size limit", f"{hostile[slowest] * 1000:.0f} ms ({slowest})"),
         ("The encoder's int8 rate", f"{reached / 1e9:.0f} GOP/s, {reached / peak:.0%} of {peak / 1e9:.0f} on large matrices"),
     ]

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -65,7 +66,14 @@ def write(tmp_path):
 @pytest.fixture(scope="session")
 def run():
     """The command line in this process, which spares each test the import of torch."""
-    return lambda *arguments: CliRunner().invoke(unmask, list(map(str, arguments)), catch_exceptions=False)
+
+    def invoke(*arguments):
+        # Accelerate would keep the precision of this process's first training run.
+        if state := sys.modules.get("accelerate.state"):
+            state.AcceleratorState._reset_state(reset_partial_state=True)
+        return CliRunner().invoke(unmask, list(map(str, arguments)), catch_exceptions=False)
+
+    return invoke
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ ENTRY_POINTS = {
     "serve": ["-c", _SERVE, "serve", "--port", "0"],
     "classify": ["-m", "unmask", "classify", ROOT / "examples/four_labels.csv"],
     "import": ["-c", "import unmask; unmask.Moderator.load().classify(['hello'])"],
+    "discover": ["-m", "unmask", "discover", ROOT / "examples/week.csv", "--out", "terms.csv"],
     "teach": ["-m", "unmask", "teach", EXAMPLE_DATA, "--out", "taught", "--model", ROOT / "tests/fixtures/format_1/model"],
 }
 

@@ -1,6 +1,5 @@
 import pytest
 import torch
-from accelerate.state import AcceleratorState
 from tiny_encoders import write_tiny_encoder
 
 from servers import EXAMPLE_DATA
@@ -10,17 +9,6 @@ from servers import EXAMPLE_DATA
 def one_thread():
     """Models this small only lose time to a second."""
     torch.set_num_threads(1)
-
-
-@pytest.fixture(scope="session")
-def run(run):
-    """Accelerate keeps the precision of a process's first run, and each command here stands for a process of its own."""
-
-    def afresh(*arguments):
-        AcceleratorState._reset_state(reset_partial_state=True)
-        return run(*arguments)
-
-    return afresh
 
 
 @pytest.fixture(scope="session")

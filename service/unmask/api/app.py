@@ -5,10 +5,10 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from unmask.api import feedback, native, openai, operations, perspective, playground
-from unmask.api.exchange import service_of
+from unmask.api.exchange import PlainRoute, service_of
 from unmask.api.observed import Observed
 from unmask.api.problems import problem_reply
 from unmask.errors import Refusal
@@ -41,7 +41,31 @@ def create_app(service: Service) -> ASGIApp:
     routers = [native.router, feedback.router, *perspective.ROUTERS, openai.router, operations.health_router, playground.router]
     for router in routers if service.settings.metrics_port else [*routers, operations.metrics_router]:
         app.include_router(router)
-    return Observed(app, service)
+    routes = (route for router in routers for route in router.routes if isinstance(route, PlainRoute))
+    return Observed(_with_shortcut(app, [route for route in routes if route.methods == {"POST"}]), service)
+
+
+def _with_shortcut(app: FastAPI, routes: list[PlainRoute]) -> ASGIApp:
+    """These routes use nothing of FastAPI's middleware or routing, which would cost a request about as much as its scoring."""
+    handlers = {route.path: (route, route.get_route_handler()) for route in routes}
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST" or scope["path"] not in handlers:
+            await app(scope, receive, send)
+            return
+        route, handler = handlers[scope["path"]]
+        scope.update(app=app, route=route)
+        request = Request(scope, receive)
+        try:
+            reply = await handler(request)
+        except Refusal as refusal:
+            reply = await _refuse(request, refusal)
+        except Exception as error:  # As Starlette does: answer, and raise it again to be logged.
+            await (await _refuse(request, error))(scope, receive, send)
+            raise
+        await reply(scope, receive, send)
+
+    return handle
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

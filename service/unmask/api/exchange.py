@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+import orjson
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
@@ -26,7 +27,6 @@ _WATCH_CLIENT_AFTER_SECONDS = 0.1
 _MOST_PARTS = 4000
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _CLIENT_LEFT = (499, "client_left", "the client closed the connection")
-_encode_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class PlainRoute(APIRoute):
@@ -61,8 +61,10 @@ def service_of(request: Request) -> Service:
 
 
 def json_reply(content: object, status: int = 200, media_type: str = "application/json") -> Response:
-    """In ASCII, so that half of a surrogate pair in a post cannot fail the reply."""
-    return Response(_encode_json(content), status, media_type=media_type)
+    try:
+        return Response(orjson.dumps(content), status, media_type=media_type)
+    except orjson.JSONEncodeError:  # A post holds half of a surrogate pair, which only an escape can carry.
+        return Response(json.dumps(content, separators=(",", ":")), status, media_type=media_type)
 
 
 def check_key(request: Request, from_query: str | None = None) -> Caller:
@@ -79,10 +81,9 @@ def check_key(request: Request, from_query: str | None = None) -> Caller:
 
 async def read_body(request: Request, shape: type[Body], parse: Callable[[str], Any] = json.loads) -> Body:
     """Whatever the Content-Type, since clients in the wild leave it out."""
+    body, service = await _read_bytes(request), service_of(request)
     try:
-        parsed = parse(
-            _check_structure((await _read_bytes(request)).decode("utf-8-sig"), service_of(request).settings.max_request_texts)
-        )
+        parsed = parse(_check_structure(body.decode("utf-8-sig"), service.settings.max_request_texts))
     except UnicodeDecodeError as error:
         raise Refusal(400, "invalid_json", f"the body is not UTF-8, at byte {error.start}") from error
     except RecursionError as error:

@@ -107,13 +107,16 @@ def train(
 @_reads_data
 @_out_folder
 @options.model
+@options.lexicon
 @_benign
 @click.option("--check", multiple=True, type=options.PATH, help="A file of other posts, to list those whose verdict flips.")
-def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None, check: tuple[Path, ...]) -> None:
+def teach(
+    data: tuple[Path, ...], data_options: Any, out: Path, model: Path | None, lexicon: Path | None, check: tuple[Path, ...]
+) -> None:
     """Correct a model's verdicts, or add labels to it, in seconds and with no gradient step."""
     from unmask_training.commands.teach import teach as run
 
-    click.echo(run(data, out, model, data_options, check))
+    click.echo(run(data, out, model, lexicon, data_options, check))
     click.echo(f"\nWrote {out}. Test it on other rows with: unmask evaluate DATA --model {out} --baseline {model or 'default'}")
 
 
@@ -122,6 +125,7 @@ def teach(data: tuple[Path, ...], data_options: Any, out: Path, model: Path | No
 @options.model
 @options.policy
 @options.policy_name
+@options.lexicon
 @click.option("--baseline", type=options.PATH, help="A model to compare with, such as default. Posts need no labels for this.")
 @click.option("--baseline-policy", type=options.PATH, help="The baseline's policy file. That of --policy, if not given.")
 @click.option("--max-drop", type=_SHARE, help="Exit with 3 if an F1 is further than this below the baseline's.")
@@ -134,6 +138,7 @@ def evaluate(
     model: Path | None,
     policy: Path | None,
     policy_name: str,
+    lexicon: Path | None,
     baseline: Path | None,
     baseline_policy: Path | None,
     max_drop: float | None,
@@ -145,7 +150,7 @@ def evaluate(
     from unmask_training.evaluation.comparison import Comparison
     from unmask_training.evaluation.predictions import Predictions, held_out_rows
 
-    models = [Moderator.load(model, policy, device=device, early_exit=early_exit)]
+    models = [Moderator.load(model, policy, lexicon=lexicon, device=device, early_exit=early_exit)]
     models += [Moderator.load(baseline, baseline_policy or policy, device=device, early_exit=early_exit)] if baseline else []
     rows, notes = held_out_rows(data, data_options, models)
     labelled = any(row.labels for row in rows)
@@ -173,6 +178,7 @@ def evaluate(
 @options.model
 @click.option("--policy", type=options.PATH, help="A policy file whose other rules and comments are kept.")
 @options.policy_name
+@options.lexicon
 @click.option("--precision", type=_SHARE, help="The share of flagged posts that must be harmful.")
 @click.option("--false-positive-rate", type=_SHARE, help="The share of harmless posts that may be flagged.")
 @click.option("--review-share", type=_SHARE, help="The share of all posts that moderators can review. Needs no labels.")
@@ -186,6 +192,7 @@ def tune(
     model: Path | None,
     policy: Path | None,
     policy_name: str,
+    lexicon: Path | None,
     match: str | None,
     **goals: Any,
 ) -> None:
@@ -202,7 +209,7 @@ def tune(
     matched = None if match is None else Match.parse(match)
     data_options = replace(data_options, columns=replace(data_options.columns, score=matched and matched.column))
     # A new threshold may lie below the scores for which the early exits were fitted.
-    moderator = Moderator.load(model, policy, early_exit=False)
+    moderator = Moderator.load(model, policy, lexicon=lexicon, early_exit=False)
     rows, notes = held_out_rows(data, data_options, [moderator], use_labels=goals["review_share"] is None and not matched)
     report = run(Predictions.of(moderator, policy_name, rows), Goal(**goals), matched, out)
     click.echo("\n".join([*notes, "", report, "", f"Wrote {out}. Serve it with --policy {out}"]))

@@ -60,8 +60,10 @@ def find_personal_data(text: str) -> list[Find]:
     kept: Sequence[int] = range(len(text))
     plain = text
     if not text.isascii():
-        kept = [at for at, each in enumerate(text) if unicodedata.category(each) not in ("Cf", "Mn", "Me")]
-        plain = _NOT_ASCII.sub(_plain_character, "".join([text[at] for at in kept]))
+        if roomless := {each for each in set(text) if unicodedata.category(each) in ("Cf", "Mn", "Me")}:
+            kept = [at for at, each in enumerate(text) if each not in roomless]
+            plain = "".join([text[at] for at in kept])
+        plain = _NOT_ASCII.sub(_plain_character, plain)
     lower = plain.lower()
     emails = _emails(plain) if _MAY_HOLD_EMAIL.search(lower) else ()
     has_digits = _MAY_HOLD_NUMBER.search(lower) or _MAY_SPELL_NUMBER.search(lower)

@@ -29,10 +29,12 @@ from unmask_training.recipes.recipe import DataSettings
 _MOST_OTHERS_FLIPPED = 0.005
 
 
-def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOptions, check: Sequence[Path]) -> str:
+def teach(
+    paths: Sequence[Path], out: Path, model: Path | None, lexicon: Path | None, options: DataOptions, check: Sequence[Path]
+) -> str:
     """Returns a report of what changed. `check` are files of other posts."""
     folder.check_free(out)
-    base = Moderator.load(model, device="cpu")
+    base = Moderator.load(model, lexicon=lexicon, device="cpu")
     rows, labels, skipped = _read(paths, options, labels_of(base))
     taught = {row.duplicate_key for row in rows}
     others = [
@@ -47,7 +49,7 @@ def teach(paths: Sequence[Path], out: Path, model: Path | None, options: DataOpt
         used = folder.Fingerprints.read(base.folder.path)
         used._replace(trained=used.trained.union(map(fingerprint, rows))).write(path)
         folder.seal(path, manifest, prototypes)
-        new, after = _corrected(path, rows)
+        new, after = _corrected(path, lexicon, rows)
         before = [each.verdict for each in _assess(base, rows)]
         table = _table(base, manifest, prototypes, rows, before, after)
         card = base.folder.path / folder.CARD
@@ -88,9 +90,9 @@ def _assess(model: Moderator, rows: Sequence[Row]) -> list[Assessment]:
     return [next(names if row.is_name else posts) for row in rows]
 
 
-def _corrected(path: Path, rows: Sequence[Row]) -> tuple[Moderator, list[Verdict]]:
+def _corrected(path: Path, lexicon: Path | None, rows: Sequence[Row]) -> tuple[Moderator, list[Verdict]]:
     """Gives the folder its corrections. Returns its model, and that one's verdicts."""
-    model = Moderator.load(path, device="cpu")
+    model = Moderator.load(path, lexicon=lexicon, device="cpu")
     uncorrected = copy.copy(model)
     uncorrected.corrector = None
     taught = list(zip(rows, _assess(uncorrected, rows), strict=True))
@@ -100,7 +102,7 @@ def _corrected(path: Path, rows: Sequence[Row]) -> tuple[Moderator, list[Verdict
         if wrong := [each for each, verdict in zip(taught, verdicts, strict=True) if not is_right(each[0], verdict)]:
             with_corrections(model, wrong, rewordings_too).write(path / CORRECTIONS)
             folder.seal(path, model.folder.manifest, model.folder.prototypes)
-            model = Moderator(folder.ModelFolder.open(path), model.backend)
+            model = Moderator(folder.ModelFolder.open(path), model.backend, lexicon=lexicon)
         verdicts = [each.verdict for each in _assess(model, rows)]
     return model, verdicts
 

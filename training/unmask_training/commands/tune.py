@@ -9,9 +9,9 @@ import numpy as np
 import tomlkit
 from scipy.stats import binomtest
 
-from unmask.engine.moderator import Moderator
+from unmask.engine.moderator import Rulebook
 from unmask.files import replacing
-from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, Thresholds
+from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, PolicyFile, Thresholds
 from unmask.records import column_name, open_text
 from unmask_training.data.spreadsheets import write_table
 from unmask_training.evaluation.matching import Match, attribute_threshold, fit_to_match
@@ -35,7 +35,9 @@ def tune(before: Predictions, goal: Goal, match: Match | None, out: Path) -> str
         fitted = fit_to_goal(sample, policy.thresholds, goal)
     changed = {label: each.thresholds for label, each in fitted.items() if each.thresholds != policy.thresholds[label]}
     _write_policy(out, model.rulebook.policy_path, before, changed)
-    after = Predictions.of(Moderator(model.folder, model.backend, out), before.policy, before.rows)
+    after = Predictions.of(
+        model.with_rules(Rulebook(PolicyFile.read(out), model.rulebook.lexicon, out)), before.policy, before.rows
+    )
     sections = [_trade_off(before, fitted), _by_label(policy.thresholds, fitted), _outcome(before, after)]
     if not _is_met(goal, after):
         sections.append("warning: the goal is missed over all, by the labels that were left alone or by the policy's rules")

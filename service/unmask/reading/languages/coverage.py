@@ -83,6 +83,6 @@ class Coverage:
         return len(spelt) >= 2 and 2 * unknown >= len(spelt)
 
     def _has_unread_passage(self, words: list[str]) -> bool:
-        listed = filter(None, map(self._detector.languages_by_word.get, set(words)))
-        unread = [language for languages in listed if self._readable.isdisjoint(languages) for language in languages]
+        listed = filter(self._readable.isdisjoint, filter(None, map(self._detector.languages_by_word.get, set(words))))
+        unread = [language for languages in listed for language in languages]
         return len(unread) >= _PASSAGE_WORDS and max(Counter(unread).values()) >= _PASSAGE_WORDS

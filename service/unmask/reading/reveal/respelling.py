@@ -46,6 +46,10 @@ def _one_letter_less(word: str) -> Iterator[str]:
     return (word[:index] + word[index + 1 :] for index in range(1, len(word)))
 
 
+def _with_any_letter_less(word: str) -> list[str]:
+    return [word, word[1:], *_one_letter_less(word)]
+
+
 def _neighbours_swapped(word: str) -> Iterator[str]:
     return (word[:index] + word[index + 1] + word[index] + word[index + 2 :] for index in range(len(word) - 1))
 
@@ -64,6 +68,9 @@ class Respeller:
                 by_slip |= dict.fromkeys(_one_letter_less(word), word)
                 by_slip[word[0] + re.sub(f"[{_VOWELS}]", "", word[1:])] = word
         self._foremost: frozenset[str] = below._foremost if below else frozenset(watch_words[:_FOREMOST_WORDS])
+        # Two words that are one slip apart become the same if each may lose a letter.
+        shortened = (less for word in self._foremost for less in _with_any_letter_less(word))
+        self._foremost_shortened: frozenset[str] = below._foremost_shortened if below else frozenset(shortened)
         # An earlier watch word wins, and those below are the earlier.
         self._by_sound: MutableMapping[str, str] = ChainMap(below._by_sound, by_sound) if below else by_sound
         self._by_slip: MutableMapping[str, str] = ChainMap(below._by_slip, by_slip) if below else by_slip
@@ -114,7 +121,7 @@ class Respeller:
         """One slip from a foremost word, once any stretching is undone, and from no commoner word."""
         zipf = self._vocabulary.zipf
         for form in dict.fromkeys((word, _REPEATS.sub(r"\1", word), _REPEATS.sub(r"\1\1", word))):
-            if not 4 <= len(form) <= LONGEST_WORD:
+            if not 4 <= len(form) <= LONGEST_WORD or self._foremost_shortened.isdisjoint(_with_any_letter_less(form)):
                 continue
             options = [form, form[1:], *self._one_slip_away(form, any_letter=True), *_one_letter_less(form)]
             meant = max((each for each in options if each in self._foremost and len(each) >= 4), key=zipf, default=None)
