@@ -21,7 +21,7 @@ HeaderTest = Callable[[Sequence[str]], bool]
 TEXT_COLUMNS = ("text", "comment_text", "comment", "post", "message", "tweet", "content", "body", "sentence")
 LABEL_COLUMNS = ("label", "labels", "class", "category", "decision", "verdict", "reason", "target")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-FEEDBACK_FILES = "feedback-*.jsonl"
+FEEDBACK_FILES = f"feedback-????-??-??-{'[0-9a-f]' * 16}.jsonl"
 APPROVE, REMOVE = "approve", "remove"
 """A moderator's plain decisions, which can stand for a label."""
 

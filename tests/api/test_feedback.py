@@ -100,14 +100,15 @@ def test_a_folder_that_cannot_be_written_stops_the_start(write):
 def test_suggested_scores_become_labels(serve, folder):
     server = serve("--feedback-dir", folder)
 
-    def suggest(**values):
+    def suggest(text="a post", **values):
         scores = {name: {"summaryScore": {"value": value}} for name, value in values.items()}
         context = {"entries": [{"text": "{}"}]}
-        body = {"comment": {"text": "a post"}, "attributeScores": scores, "context": context, "languages": ["en"]}
+        body = {"comment": {"text": text}, "attributeScores": scores, "context": context, "languages": ["en"]}
         return server.post(SUGGEST, json=body | {"communityId": "Coral:https://example.org", "clientToken": "comment:1"})
 
-    assert suggest(TOXICITY=0).json() == {"clientToken": "comment:1", "requestedLanguages": ["en"]}
+    assert suggest(TOXICITY=0).json() == {"clientToken": "comment:1", "requestedLanguages": ["en"], "detectedLanguages": ["en"]}
     for values in ({"TOXICITY": 1}, {"TOXICITY": 1, "THREAT": 1, "INSULT": 1}, {"THREAT": 0}, {"CURIOSITY": 1}):
         suggest(**values)
-    assert [row.get("label") for row in stored(folder)] == ["allowed", "remove", "violence+harassment", None, None]
+    suggest("I think of suicide", TOXICITY=0)
+    assert [row.get("label") for row in stored(folder)] == ["allowed", "remove", "violence+harassment", None, None, None]
     assert [each.json()["error"]["status"] for each in (suggest(), suggest(TOXICITY=2))] == ["INVALID_ARGUMENT"] * 2

@@ -109,6 +109,7 @@ def test_a_key_is_held_to_its_policies_in_every_format_and_its_name_is_logged(se
     [
         ("private name=a policies=kidz", "names the policy 'kidz'"),
         ("private name=a polices=kids", "line 1: write it as"),
+        ("private name=a,policies=kids", "apart with a space"),
         ("private policies=", "names no policy"),
         ("private policies=kids\nprivate", "line 2: an earlier line"),
     ],

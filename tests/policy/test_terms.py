@@ -30,6 +30,8 @@ def matched(moderator, post):
         ("raidcrew*", "join r4idcr3w88 now", "r4idcr3w88"),
         ("raidcrew*", "join rаidcrew88 now", "rаidcrew88"),
         ("raidcrew*", "the antiraidcrew88", None),
+        ("raidcrew*", "see (r4idcrew88)", "r4idcrew88"),
+        ("lost*", "room 1057", None),
         ("raidcrew", "join raidcrew88", None),
         ("*raidcrew", "the antiraidcrew won", "antiraidcrew"),
         ("*raidcrew*", "xx_raidcrew_xx!", "xx_raidcrew_xx"),

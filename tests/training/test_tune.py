@@ -107,3 +107,10 @@ def test_a_matched_threshold_flags_the_same_share_and_lists_the_differences(tune
 def test_a_mistake_in_match_is_named(tune, write, match, cause):
     with pytest.raises(UnmaskError, match=cause):
         tune(write("a.csv", "text,toxicity\nhi there,0.2"), "--match", match)
+
+
+def test_a_policy_in_use_is_not_replaced_by_one_that_cannot_be_served(run, keyword_model, table, write):
+    policy = write("policy.toml", before := "format_version = 1\npolicies.kids.thresholds.harassment.block = 0.41")
+    with pytest.raises(UnmaskError, match="below review"):
+        run("tune", table(HARMLESS + MILD_IS_FINE), "--model", keyword_model, "--policy", policy, "--out", policy)
+    assert policy.read_text() == before

@@ -12,7 +12,9 @@ spec:
         - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
       containers:
         - name: unmask
-          # Estimates. A worker's Python fills one core before it fills a GPU, so the autoscaler's CPU target still applies.
+          # Estimates. A worker's Python fills one core before it fills a GPU, so several share it, and the CPU target applies.
+          env:
+            - { name: UNMASK_WORKERS, value: "4" }
           resources:
-            requests: { cpu: "1", memory: 3Gi }
-            limits: { cpu: "2", memory: 6Gi, nvidia.com/gpu: 1 }
+            requests: { cpu: "4", memory: 8Gi }
+            limits: { cpu: "4", memory: 16Gi, nvidia.com/gpu: 1 }

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import GraphProto, NodeProto, TensorProto, helper
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 from unmask.encoders.backend import EncoderFiles, Pooling
 from unmask.encoders.early_exits import EarlyExit
@@ -33,7 +33,7 @@ class _Builder:
         self._numbers = count()
 
     def constant(self, array: NDArray[Any]) -> str:
-        name = f"constant_{len(self.constants)}"
+        name = f"constant_{next(self._numbers)}"
         self.constants[name] = np.ascontiguousarray(array)
         return name
 
@@ -63,7 +63,7 @@ class _Builder:
         return self.op("LayerNormalization", self.op("Add", x, residual), gain, bias, epsilon=self.config["layer_norm_eps"])
 
     def first_token(self, x: str) -> str:
-        return self.op("Slice", x, self.integers(0), self.integers(1), self.integers(0))
+        return self.op("Slice", x, self.integers(0), self.integers(1), self.integers(1))
 
     def embeddings(self, ids: str) -> str:
         table, scale = self.weights.as_stored(WORD_EMBEDDINGS)
@@ -73,22 +73,16 @@ class _Builder:
         positions = self.floats("embeddings.position_embeddings.weight")[first_position(self.config) :]
         positions += self.floats("embeddings.token_type_embeddings.weight")[0]
         used = self.op("Slice", self.constant(positions), self.integers(0), self.op("Shape", ids), self.integers(0))
-        return self.add_and_norm(words, used, "embeddings")
+        return self.op("Unsqueeze", self.add_and_norm(words, used, "embeddings"), self.integers(0))
 
-    def by_head(self, x: str, layer: str, *parts: str) -> list[str]:
-        """Each part as [heads, tokens, width of a head]."""
-        heads, width = self.config["num_attention_heads"], self.config["hidden_size"]
-        projected = self.linear(x, *(f"{layer}.attention.self.{part}" for part in parts))
-        split = self.op("Reshape", projected, self.integers(-1, len(parts) * heads, width // heads))
-        stacked = self.op("Transpose", split, perm=[1, 0, 2])
-        return self.op_of_several(len(parts), "Split", stacked, axis=0) if len(parts) > 1 else [stacked]
+    def projections(self, x: str, layer: str, *parts: str) -> list[str]:
+        joined = self.linear(x, *(f"{layer}.attention.self.{part}" for part in parts))
+        return self.op_of_several(len(parts), "Split", joined, axis=2) if len(parts) > 1 else [joined]
 
     def layer(self, x: str, layer: str, query: str, key: str, value: str) -> str:
-        """Its output for the tokens of `x` and `query`, which attend to all."""
-        heads, width = self.config["num_attention_heads"], self.config["hidden_size"]
-        logits = self.op("FusedMatMul", query, key, transB=1, alpha=(width // heads) ** -0.5, domain=_CONTRIB)
-        mixed = self.op("Transpose", self.op("MatMul", self.op("Softmax", logits), value), perm=[1, 0, 2])
-        output = self.linear(self.op("Reshape", mixed, self.integers(-1, width)), f"{layer}.attention.output.dense")
+        """Its output for the tokens of `x` and `query`, which attend to all. Each is [1, tokens, width]."""
+        mixed = self.op("MultiHeadAttention", query, key, value, num_heads=self.config["num_attention_heads"], domain=_CONTRIB)
+        output = self.linear(mixed, f"{layer}.attention.output.dense")
         x = self.add_and_norm(output, x, f"{layer}.attention.output")
         hidden = self.op("Gelu", self.linear(x, f"{layer}.intermediate.dense"), domain=_CONTRIB)
         return self.add_and_norm(self.linear(hidden, f"{layer}.output.dense"), x, f"{layer}.output")
@@ -98,17 +92,17 @@ class _Builder:
         layer, depth = f"encoder.layer.{index}", self.config["num_hidden_layers"]
         if index == depth:
             x = self.op("Tanh", self.linear(x, "pooler.dense")) if self.pooling == "pooler_output" else x
-            return [self.op("LpNormalization", self.op("ReduceMean", x, axes=[0], keepdims=0)), self.integers(0)]
+            return [self.op("LpNormalization", self.op("ReduceMean", x, axes=[0, 1], keepdims=0)), self.integers(0)]
         if not (early := self.exits.get(index + 1)):
-            query, key, value = self.by_head(x, layer, "query", "key", "value")
+            query, key, value = self.projections(x, layer, "query", "key", "value")
             # Unless the mean is taken, nothing reads the last layer's other tokens.
             if self.pooling != "mean" and index == depth - 1:
-                x, query = self.first_token(x), self.op("Slice", query, self.integers(0), self.integers(1), self.integers(1))
+                x, query = self.first_token(x), self.first_token(query)
             return self.rest(self.layer(x, layer, query, key, value), index + 1, may_leave)
-        key, value = self.by_head(x, layer, "key", "value")
+        key, value = self.projections(x, layer, "key", "value")
 
         def output_for(tokens: str) -> str:
-            return self.layer(tokens, layer, self.by_head(tokens, layer, "query")[0], key, value)
+            return self.layer(tokens, layer, self.projections(tokens, layer, "query")[0], key, value)
 
         def leave() -> list[str]:
             estimate = self.op("Add", self.op("MatMul", state, self.constant(early.projection)), self.constant(early.offset))
@@ -125,10 +119,13 @@ class _Builder:
         return self.op_of_several(2, "If", self.op("And", is_plain, may_leave), then_branch=self.branch(leave), else_branch=stay)
 
     def branch(self, build: Callable[[], list[str]]) -> GraphProto:
-        outer, self.nodes = self.nodes, []
+        """It holds its own constants, since ONNX Runtime packs weights for speed only from one graph further out."""
+        outer, self.nodes, self.constants = (self.nodes, self.constants), [], {}
         outputs = self.row_outputs(build())
-        inner, self.nodes = self.nodes, outer
-        return helper.make_graph(inner, f"branch_{next(self._numbers)}", [], outputs)
+        initializers = [numpy_helper.from_array(array, name) for name, array in self.constants.items()]
+        graph = helper.make_graph(self.nodes, f"branch_{next(self._numbers)}", [], outputs, initializers)
+        self.nodes, self.constants = outer
+        return graph
 
     def row_outputs(self, names: list[str]) -> list[Any]:
         embedding, exit_layers = (self.op("Identity", name) for name in names)
@@ -168,7 +165,7 @@ def build_graph(files: EncoderFiles, config: dict[str, Any]) -> tuple[bytes, dic
     for name, array in builder.constants.items():
         element = helper.np_dtype_to_tensor_dtype(array.dtype)
         if array.ndim == 1:
-            initializers.append(helper.make_tensor(name, element, array.shape, array.tobytes(), raw=True))
+            initializers.append(numpy_helper.from_array(array, name))
             continue
         # Matrices stay out of the protobuf, which would hold two more copies of them and is capped at 2 GB.
         placeholder = TensorProto(name=name, data_type=element, dims=array.shape, data_location=TensorProto.EXTERNAL)

@@ -53,7 +53,7 @@ class Case:
 
     def correct(self, corrector: Corrector) -> None:
         flagged_label = self._decision.label if self._decision.label in self._policy.counted else None
-        if correction := corrector.find(self._post, flagged_label, self._policy.reader.revealer):
+        if correction := corrector.find(self._post, flagged_label):
             self._windows, self._parts = (list(map(correction.applied, each)) for each in (self._windows, self._parts))
             decision = decide(self._policy, self._post, self._windows, self._parts)
             self._decision = decision._replace(reason=TAUGHT) if decision.reason == "model" else decision

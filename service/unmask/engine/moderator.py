@@ -23,6 +23,7 @@ from unmask.model.folder import ModelFolder, open_reader
 from unmask.policy.digest import digest_of
 from unmask.policy.file import DEFAULT_POLICY, POLICY_FORMAT_VERSION, PolicyFile
 from unmask.policy.policy import Policy, policies_of
+from unmask.reading.languages.detector import ENGLISH, UNDETERMINED
 from unmask.reading.lexicon import Lexicon
 from unmask.reading.reader import Post
 from unmask.reading.unwrap.formats import PostFormat
@@ -53,7 +54,7 @@ class Moderator:
         self.reader = self._model_reader = open_reader(folder.path, folder.manifest.text)
         file = PolicyFile.read(policy) if policy else _NO_RULES
         self._take(Rulebook(file, Lexicon.read(lexicon) if lexicon else Lexicon(), policy))
-        self.corrector = folder.corrector()
+        self.corrector = folder.corrector(self._model_reader.revealer)
         manifest, prototypes = folder.manifest, folder.prototypes
         calibration = manifest.calibration
         self._scorer = prototypes and calibration and Scorer(manifest.labels, manifest.benign_labels, prototypes, calibration)
@@ -149,10 +150,9 @@ class Moderator:
         return changed
 
     def _first_rows(self, policy: Policy, posts: Sequence[Post]) -> list[TokenRow]:
-        """A post with a disguise gets every layer."""
         if not self.backend.has_exits or policy.is_stricter:
             return rows_of(posts)
-        return [window.ids if post.revealed.disguises else EarlyRow(window.ids) for post in posts for window in post.windows]
+        return [EarlyRow(window.ids) if may_leave_early(post) else window.ids for post in posts for window in post.windows]
 
     def _cases(self, policy: Policy, posts: Sequence[Post], cosines: Floats) -> list[Case]:
         assert self._scorer
@@ -172,6 +172,12 @@ class Moderator:
         if file.tuned_for not in (None, self.model_id):
             logger.warning("the policy was tuned for the model %s, not for %s: tune it again", file.tuned_for, self.model_id)
         self.policies = self.judges = policies if manifest.calibration else {}
+
+
+def may_leave_early(post: Post) -> bool:
+    """The first layers miss harm that is set among harmless words, and tell little outside English."""
+    revealed = post.revealed
+    return not (revealed.disguises or revealed.has_alarming_word) and revealed.language in (ENGLISH, UNDETERMINED)
 
 
 def rows_of(posts: Iterable[Post]) -> list[TokenRow]:

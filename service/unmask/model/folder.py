@@ -66,10 +66,10 @@ class ModelFolder:
         exits = read_exits(self.path / EXITS) if EXITS in self.manifest.sha256 else ()
         return EncoderFiles(self.path, self.manifest.pooling, self.manifest.text.window_tokens, vectors, exits)
 
-    def corrector(self) -> Corrector | None:
+    def corrector(self, revealer: Revealer) -> Corrector | None:
         if CORRECTIONS not in (manifest := self.manifest).sha256:
             return None
-        return Corrector(Corrections.read(self.path / CORRECTIONS), self.path, manifest.labels, manifest.benign_labels)
+        return Corrector(Corrections.read(self.path / CORRECTIONS), self.path, manifest.labels, manifest.benign_labels, revealer)
 
     @classmethod
     def open(cls, model: str | os.PathLike[str] | None = None) -> Self:

@@ -1,5 +1,6 @@
 """A policy's terms to block or to review, found under a disguise too."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,12 +16,17 @@ from unmask.reading.unwrap.visible import Span
 
 # With fewer characters beside it, a star is likelier a mask, and as a wildcard it would match half the dictionary.
 _PATTERN = re.compile(r"(\*?)([^*\s][^*]{2,}[^*\s\\])(\*?)")
+_LONE_STAR_AT_AN_END = re.compile(r"^\*[^*]|[^*\\]\*$")
+
+logger = logging.getLogger(__name__)
 
 
 def parse_phrase(term: str, revealer: Revealer) -> Phrase:
     """A star at either end is a wildcard, unless it masks a rude word, as in `idio*`."""
     found = _PATTERN.fullmatch(term) if "*" in term else None
     if not found or revealer.is_mask(term.lower()):
+        if _LONE_STAR_AT_AN_END.search(term):
+            logger.warning("the star in the term %r is read as a star, and not as a wildcard", term)
         return Phrase(term.replace("\\*", "*"))
     return Phrase(found[2], bool(found[1]), bool(found[3]))
 
@@ -58,7 +64,9 @@ class Terms:
         if revealed.plain != visible:
             yield from self._finder.find(visible)
         if self._pattern_finder:
-            yield from self._pattern_finder.find(self._letters_of(visible))
+            spans = self._pattern_finder.find(self._letters_of(visible))
+            # A plain number can spell anything.
+            yield from (span for span in spans if any(map(str.isalpha, visible[slice(*span)])))
         yield from ((each.start, each.end) for each in revealed.disguises if (each.reading, each.kind) in self._disguises)
         # In another language, a word may be read with its accents, or as a code word of that language alone.
         for each in (*revealed.disguises, *(each.disguise for each in revealed.candidates if each.labels is ANY_LABEL)):

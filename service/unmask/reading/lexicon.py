@@ -18,7 +18,7 @@ SOUND = "sound"
 KINDS = ("phonetic", "abbreviation", "coded", "emoji", WATCH, SOUND)
 COLUMNS = ("term", "reading", "kind", "label", "ambiguous")
 APPROVED, PENDING = "approved", "pending"
-_UNAPPROVED = (PENDING, "no", "n", "false", "0", "rejected")
+_APPROVALS = ("yes", "y", "x", "ok", "true", "1", "approve", APPROVED)
 _TRUTH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 
 logger = logging.getLogger(__name__)
@@ -91,10 +91,12 @@ def _entries(path: Path) -> Iterator[Term]:
         raise InputError(f"the lexicon {path} has no terms: it needs a header ({', '.join(COLUMNS)}) and rows below it")
     if not records:
         logger.warning("the lexicon %s has a header and no terms", path)
+    rows = [{column_name(name): cell for name, cell in record.cells.items()} for record in records]
+    # In any other table, a column of that name may hold anything.
+    is_suggested = any(APPROVED in row and ("times_usual" in row or column_name(row[APPROVED]) == PENDING) for row in rows)
     unapproved = 0
-    for line, cells, problem in records:
-        tidy = {column_name(name): cell for name, cell in cells.items()}
-        if column_name(tidy.get(APPROVED, "")) in _UNAPPROVED:
+    for (line, _, problem), tidy in zip(records, rows, strict=True):
+        if is_suggested and not problem and column_name(tidy.get(APPROVED)) not in _APPROVALS:
             unapproved += 1
             continue
         try:

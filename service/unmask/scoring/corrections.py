@@ -22,22 +22,21 @@ from unmask.scoring.scorer import DECIMALS, WindowScores
 SAME_POST_COSINE = 0.995
 
 _OTHER_PEOPLE = re.compile(r"\b(?:you|u|your|ur|yourself|he|him|she|her|they|them)\b", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|(?:do|does|did|wo|would|ca|is|are|ai)n'?t)\b", re.IGNORECASE)
 # The probability that the taught label gets. A rewording of a removed post is reviewed, where the post itself may be blocked.
 _SURE, _LIKELY = 0.999, 0.9
 
 
 @dataclass(frozen=True)
 class Corrections:
-    """As stored. The first six have an entry for each taught post."""
+    """As stored. The first five have an entry for each taught post."""
 
     wordings: Floats
     least_cosines: Floats
     labels: NDArray[np.int64]
     old_labels: NDArray[np.int64]
-    """Indices of the label that was taught, and of the one that the model gave."""
-    watch_words: NDArray[np.int64]
-    other_people: NDArray[np.int64]
-    """How many it has of each."""
+    """Indices of the label that was taught, and of the harm that the model found likeliest."""
+    stakes: NDArray[np.int64]
     token_weights: Floats
     centre: Floats
     """Of all word embeddings."""
@@ -56,7 +55,8 @@ class Correction(NamedTuple):
     is_same_post: bool
 
     def applied(self, scores: WindowScores) -> WindowScores:
-        weight = _SURE if self.is_benign or self.is_same_post else _LIKELY
+        wanted, own = _SURE if self.is_benign or self.is_same_post else _LIKELY, scores.probabilities[self.label]
+        weight = (wanted - own) / (1 - own) if own < wanted else 0
 
         def moved(name: str, probability: float) -> float:
             return round((1 - weight) * probability + weight * (name == self.label), DECIMALS)
@@ -68,11 +68,15 @@ class Correction(NamedTuple):
 
 
 class Corrector:
-    def __init__(self, stored: Corrections, model: Path, labels: tuple[str, ...], benign_labels: tuple[str, ...]) -> None:
+    def __init__(
+        self, stored: Corrections, model: Path, labels: tuple[str, ...], benign: tuple[str, ...], revealer: Revealer
+    ) -> None:
+        """`revealer` is the model's own, since a policy's terms would add to the watch words."""
         self.stored = stored
         self._table, self._scales = Weights(model).as_stored(WORD_EMBEDDINGS)
         self._labels = labels
-        self._benign_labels = benign_labels
+        self._benign = benign
+        self._revealer = revealer
 
     def wording(self, post: Post) -> Floats:
         """The weighted mean of its tokens' embeddings, L2-normalised."""
@@ -81,24 +85,24 @@ class Corrector:
         total = np.einsum("t,tw->w", self.stored.token_weights[ids] * np.sqrt(counts), rows - self.stored.centre)
         return np.asarray(total / (np.linalg.norm(total) or 1), np.float32)
 
-    def find(self, post: Post, flagged_label: str | None, revealer: Revealer) -> Correction | None:
+    def stakes(self, post: Post) -> tuple[int, int, int]:
+        """Its counts of watch words, of pronouns for other people, and of negations: small words that turn a verdict."""
+        plain = post.revealed.plain
+        return len(self._revealer.watched_starts(post.revealed)), len(_OTHER_PEOPLE.findall(plain)), len(_NEGATION.findall(plain))
+
+    def find(self, post: Post, flagged_label: str | None) -> Correction | None:
         """That of the nearest taught post, if this one is that post or a rewording of it."""
         stored = self.stored
         cosines = np.einsum("pw,w->p", stored.wordings, self.wording(post))
         if not len(near := np.flatnonzero(cosines >= stored.least_cosines)):
             return None
         at = near[cosines[near].argmax()]
-        label, (watch_words, other_people) = self._labels[stored.labels[at]], stakes(post, revealer)
-        more_watched, more_people = watch_words - stored.watch_words[at], other_people - stored.other_people[at]
-        found = Correction(
-            label, label in self._benign_labels, cosines[at] >= SAME_POST_COSINE and more_watched == more_people == 0
+        label, more = self._labels[stored.labels[at]], self.stakes(post) - stored.stakes[at]
+        found = Correction(label, label in self._benign, cosines[at] >= SAME_POST_COSINE and not more.any())
+        # An approved post must not shield a harsher one, nor a removed post condemn a milder one.
+        watch_words, other_people, negations = more
+        differs = (
+            (watch_words > 0 or other_people > 0 or negations < 0) if found.is_benign else (watch_words < 0 or negations > 0)
         )
-        # An approved post must not shield what is added to it, nor a removed one condemn a milder post.
-        differs = (more_watched > 0 or more_people > 0) if found.is_benign else more_watched < 0
         is_other_harm = flagged_label not in (None, label, self._labels[stored.old_labels[at]])
         return found if found.is_same_post or not (differs or is_other_harm) else None
-
-
-def stakes(post: Post, revealer: Revealer) -> tuple[int, int]:
-    """Its counts of watch words, and of pronouns for other people."""
-    return len(revealer.watched_starts(post.revealed)), len(_OTHER_PEOPLE.findall(post.revealed.plain))

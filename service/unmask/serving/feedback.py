@@ -43,13 +43,14 @@ class FeedbackStore:
 
     def _append(self, rows: Sequence[dict[str, Any]]) -> None:
         now = datetime.now(UTC)
-        lines = (json.dumps({"time": now.isoformat(timespec="microseconds"), **row}, ensure_ascii=False) for row in rows)
-        content = "".join(f"{line}\n" for line in lines).encode(errors="replace")
+        # In ASCII, so that a line which a kill cuts off cannot end inside a character.
+        lines = (json.dumps({"time": now.isoformat(timespec="microseconds"), **row}) for row in rows)
+        content = "".join(f"{line}\n" for line in lines).encode()
         try:
             if self._stored_bytes() + len(content) > self._max_bytes:
                 detail = f"the feedback folder has reached its limit of {self._max_bytes} bytes: move files out of it"
                 raise Refusal(507, "feedback_full", detail)
-            self._write(content, FEEDBACK_FILES.replace("*", f"{now:%Y-%m-%d}-*"))
+            self._write(content, f"feedback-{now:%Y-%m-%d}-*.jsonl")
         except OSError as error:
             logger.error("cannot store feedback in %s: %s", self._folder, error.strerror)
             raise Refusal(507, "feedback_not_stored", f"the feedback could not be stored: {error.strerror}") from error

@@ -94,4 +94,6 @@ def _parse_line(line: str) -> tuple[str, Caller]:
     policies = tuple(filter(None, map(str.strip, given.get("policies", "").split(","))))
     if "policies" in given and not policies:
         raise ValueError("policies= names no policy")
+    if re.search(r"=|polic(?:y|ies):", given.get("name", ""), re.IGNORECASE):
+        raise ValueError("set name= and policies= apart with a space")
     return key, Caller(given.get("name", ""), policies)

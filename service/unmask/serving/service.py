@@ -40,7 +40,7 @@ class Service:
         self.keys = Keys.of(settings)
         self.moderator = load(settings)
         self.keys.require_policies(self.moderator.policies)
-        self.feedback = settings.feedback_dir and FeedbackStore(settings.feedback_dir, settings.feedback_max_bytes)
+        self.feedback = FeedbackStore(settings.feedback_dir, settings.feedback_max_bytes) if settings.feedback_dir else None
         self.metrics = Metrics()
         self.draining = False
         self._load = load

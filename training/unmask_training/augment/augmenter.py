@@ -64,6 +64,9 @@ class Augmenter:
     def disguised(self, row: Row, random: Random) -> str:
         return (self._foreign_disguiser if row.language else self._disguiser).disguise(row.text, random)
 
+    def surrounded(self, row: Row, random: Random) -> str:
+        return self._surround(row.text, self._fillers, random) if self._fillers else row.text
+
     def _mixes(self, random: Random) -> bool:
         return bool(self._fillers) and random.random() < _AMONG_ENGLISH_SHARE
 

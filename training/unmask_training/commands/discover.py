@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,11 @@ from tqdm import tqdm
 from unmask.engine.moderator import Moderator
 from unmask.errors import InputError
 from unmask.reading.lexicon import APPROVED, COLUMNS, PENDING
+from unmask.records import FEEDBACK_FILES, column_name
 from unmask_training.data.dataset import listing
-from unmask_training.data.labels import ANY_HARMFUL, labels_of, map_labels, require_known
+from unmask_training.data.labels import ANY_HARMFUL, USUALLY_BENIGN, labels_of, map_labels
 from unmask_training.data.loading import DataOptions
-from unmask_training.data.rows import Row, stream_rows
+from unmask_training.data.rows import Row, data_files, stream_rows
 from unmask_training.data.spreadsheets import write_table
 from unmask_training.discovery.corpus import Corpus, Vocabulary
 from unmask_training.discovery.signs import LEAST_POSTS, Judged, Ranking
@@ -33,7 +34,10 @@ class _Posts:
     """Files that are read as a stream, as often as needed."""
 
     def __init__(self, paths: Sequence[Path], options: DataOptions) -> None:
-        self._paths = paths
+        files = list(data_files(paths))
+        feedback = [file for file in files if file.match(FEEDBACK_FILES)]
+        # Feedback first, since of a post and its repeats only the first counts.
+        self._groups = (feedback, [file for file in files if file not in feedback])
         self._columns = replace(options.columns, need_labels=False)
         self.skipped: list[str] = []
         self.repeats = 0
@@ -42,7 +46,7 @@ class _Posts:
         """A post that was pasted a thousand times says no more about its words than one."""
         seen: set[int] = set()
         self.skipped, self.repeats = [], 0
-        for row in stream_rows(self._paths, self._columns, self.skipped):
+        for row in chain.from_iterable(stream_rows(files, self._columns, self.skipped) for files in self._groups):
             if (key := hash(row.duplicate_key)) in seen:
                 self.repeats += 1
             else:
@@ -68,12 +72,12 @@ def discover(
     for row in tqdm(_Posts(earlier, options).distinct(), "reading earlier posts", unit=" posts", delay=3, leave=False):
         assert before is not None
         before.add((revealed := reader.read(row.text).revealed).plain, revealed.language)
-    judged = _judge(posts, corpus, options, model, policy)
+    judged, label_notes = _judge(posts, corpus, options, model, policy)
     decided = int((~np.isnan(judged.removed)).sum())
     if options.columns.label and not decided:
-        raise InputError(f"no row has a label in the column {options.columns.label!r}")
+        raise InputError(f"the column {options.columns.label!r} holds no decisions: say what its labels mean with --label-map")
     notes = [f"posts: {len(corpus)}, less {posts.repeats} repeats", f"with a moderator's decision: {decided}"]
-    notes += listing("skipped rows", posts.skipped)
+    notes += label_notes + listing("skipped rows", posts.skipped)
     ranking = Ranking(corpus, judged, model, model.policy(policy), before)
     if not ranking.slots.is_learnt:
         notes.append("warning: these posts have too few known harmful terms to learn where such terms stand: add more posts")
@@ -88,21 +92,33 @@ def discover(
     return "\n".join([*notes, "", "likeliest terms:", *lines, "", advice])
 
 
-def _judge(posts: _Posts, corpus: Corpus, options: DataOptions, model: Moderator, policy: str) -> Judged:
-    """Fills the corpus on the way."""
-    labels, rules = labels_of(model), model.policy(policy)
-    known, mapping = (*labels.names, *labels.side_categories), options.mapping(labels)
-    harmful = {ANY_HARMFUL, *rules.counted, *labels.side_categories}
-    figures = array("f")
+def _judge(posts: _Posts, corpus: Corpus, options: DataOptions, model: Moderator, policy: str) -> tuple[Judged, list[str]]:
+    """With notes. It fills the corpus on the way."""
+    figures, numbers = array("f"), dict[tuple[str, ...], int]()
     rows = iter(tqdm(posts.distinct(), "classifying", unit=" posts", delay=3, leave=False, mininterval=2))
-    while chunk := map_labels(list(islice(rows, _POSTS_A_CALL)), mapping, known):
-        require_known(chunk, known)
+    while chunk := list(islice(rows, _POSTS_A_CALL)):
         for row, (post, _, verdict) in zip(chunk, model.assess((row.text for row in chunk), policy), strict=True):
             corpus.add(post.revealed.plain, verdict.language)
-            kinds = {label in harmful for label in row.labels}
-            figures.extend((verdict.score, verdict.flagged, kinds.pop() if len(kinds) == 1 else np.nan))
-    scores, flagged, removed = np.array(figures, np.float32).reshape(-1, 3).T
-    return Judged(scores, flagged > 0, removed)
+            figures.extend((verdict.score, verdict.flagged, numbers.setdefault(row.labels, len(numbers))))
+    scores, flagged, own_numbers = np.array(figures, np.float32).reshape(-1, 3).T
+    removals, notes = _removals(list(numbers), options, model, policy)
+    return Judged(scores, flagged > 0, np.array(removals)[own_numbers.astype(int)]), notes
+
+
+def _removals(cells: list[tuple[str, ...]], options: DataOptions, model: Moderator, policy: str) -> tuple[list[float], list[str]]:
+    """For each kind of label cell: 1 if it means removed, 0 if kept, and NaN if neither. With notes."""
+    labels = labels_of(model)
+    known = (*labels.names, *labels.side_categories, ANY_HARMFUL)
+    mapped = [row.labels for row in map_labels([Row("", cell) for cell in cells], options.mapping(labels), known)]
+    found = sorted({label for cell in mapped for label in cell})
+    kept = {*labels.benign, *model.policy(policy).ignore, *(label for label in found if column_name(label) in USUALLY_BENIGN)}
+    others = ", ".join(repr(label[:30]) for label in islice((each for each in found if each not in {*kept, *known}), 10))
+    if others and kept.isdisjoint(found):
+        return [np.nan] * len(cells), [
+            f"the labels are not used, since none is harmless: {others}. See --label-column and --label-map"
+        ]
+    kinds = ({label not in kept for label in cell} for cell in mapped)
+    return [each.pop() if len(each) == 1 else np.nan for each in kinds], [f"taken as removals: {others}"] * bool(others)
 
 
 def _cells(found: Suggestion) -> list[object]:

@@ -10,23 +10,27 @@ from pathlib import Path
 import numpy as np
 
 from unmask.engine.moderator import Moderator
-from unmask.engine.verdict import Assessment, Verdict
+from unmask.engine.verdict import Verdict
 from unmask.errors import InputError
 from unmask.model import folder
 from unmask.model.manifest import CORRECTIONS, Manifest
+from unmask.policy.file import DEFAULT_POLICY
+from unmask.records import column_name
 from unmask.scoring.prototypes import Prototypes
 from unmask_training.data.dataset import fingerprint, listing
-from unmask_training.data.labels import LabelSet, labels_of
+from unmask_training.data.labels import LabelSet, decision_map, labels_of, parse_label_map
 from unmask_training.data.loading import DataOptions, label_rows, require_own_rows
 from unmask_training.data.rows import Columns, Row, read_rows
 from unmask_training.evaluation.comparison import Comparison, flip_lines
 from unmask_training.evaluation.metrics import figures_by_label
-from unmask_training.evaluation.predictions import Predictions
-from unmask_training.export.corrections import is_right, with_corrections
+from unmask_training.evaluation.predictions import Predictions, assess_all
+from unmask_training.export.corrections import is_right, is_surely_right, with_corrections
 from unmask_training.export.examples import stored_verdicts, with_examples
 from unmask_training.recipes.recipe import DataSettings
 
 _MOST_OTHERS_FLIPPED = 0.005
+# Every post is compared with each, and so many double what a harmless one costs.
+_MOST_CORRECTIONS = 5000
 
 
 def teach(
@@ -50,7 +54,7 @@ def teach(
         used._replace(trained=used.trained.union(map(fingerprint, rows))).write(path)
         folder.seal(path, manifest, prototypes)
         new, after = _corrected(path, lexicon, rows)
-        before = [each.verdict for each in _assess(base, rows)]
+        before = _verdicts(base, rows)
         table = _table(base, manifest, prototypes, rows, before, after)
         card = base.folder.path / folder.CARD
         inherited = f"\nThe card of that model follows.\n\n{card.read_text('utf-8')}" if card.is_file() else ""
@@ -66,28 +70,39 @@ def teach(
         *flip_lines(flips),
     ]
     if wrong := [f"{row.source}, line {row.line}" for row, _, now in triples if not is_right(row, now)]:
-        lines += listing("not taught, since a later row says otherwise in the same words, or it has no words", wrong)
+        causes = (
+            f"another row says otherwise in the same words, or there are over {_MOST_CORRECTIONS}, for which use `train --from`"
+        )
+        lines += listing(f"not taught, since {causes}", wrong)
     return "\n".join([*lines, *(_other_flips(base, new, others) if others else ())])
 
 
 def _read(paths: Sequence[Path], options: DataOptions, known: LabelSet) -> tuple[list[Row], LabelSet, list[str]]:
     table = read_rows(paths, options.columns)
     labelled, labels = label_rows(table.rows, options, DataSettings(), known)
-    undecided = [row for row in labelled if len({label in labels.benign for label in row.labels}) > 1]
+    typed = {column_name(label) for row in table.rows for label in row.labels} - parse_label_map(options.label_map).keys()
+    if not (options.benign or typed.isdisjoint(decision_map(known))) and (
+        odd := typed & set(map(column_name, labels.names[len(known.names) :]))
+    ):
+        raise InputError(
+            f"{min(odd)!r} is neither a decision nor a label of the model: map it, as in --label-map {min(odd)}=LABEL"
+        )
+
+    def problem(row: Row) -> str | None:
+        if len({label in labels.benign for label in row.labels}) > 1:
+            return "both harmless and harmful"
+        return "only a category, which `train --from` learns" if labels.is_benign(row) and row.categories else None
+
     # The last word on a post stands.
-    rows = list(
-        {row.duplicate_key: row for row in labelled if len({label in labels.benign for label in row.labels}) == 1}.values()
-    )
+    rows = list({row.same_post_key: row for row in labelled if not problem(row)}.values())
     if not rows:
         raise InputError("teach needs rows that are either harmless or harmful")
     require_own_rows(rows, labels, known)
-    return rows, labels, table.skipped + [f"{row.source}, line {row.line}: both harmless and harmful" for row in undecided]
+    return rows, labels, table.skipped + [f"{row.source}, line {row.line}: {problem(row)}" for row in labelled if problem(row)]
 
 
-def _assess(model: Moderator, rows: Sequence[Row]) -> list[Assessment]:
-    posts = iter(model.assess(row.text for row in rows if not row.is_name))
-    names = iter(model.assess((row.text for row in rows if row.is_name), format="username"))
-    return [next(names if row.is_name else posts) for row in rows]
+def _verdicts(model: Moderator, rows: Sequence[Row]) -> list[Verdict]:
+    return [each.verdict for each in assess_all(model, rows, DEFAULT_POLICY)]
 
 
 def _corrected(path: Path, lexicon: Path | None, rows: Sequence[Row]) -> tuple[Moderator, list[Verdict]]:
@@ -95,21 +110,23 @@ def _corrected(path: Path, lexicon: Path | None, rows: Sequence[Row]) -> tuple[M
     model = Moderator.load(path, lexicon=lexicon, device="cpu")
     uncorrected = copy.copy(model)
     uncorrected.corrector = None
-    taught = list(zip(rows, _assess(uncorrected, rows), strict=True))
-    verdicts = [each.verdict for _, each in taught]
-    # First the model's own mistakes. Then the posts that it gets right, but which are too like one of those.
-    for rewordings_too in (True, False):
-        if wrong := [each for each, verdict in zip(taught, verdicts, strict=True) if not is_right(each[0], verdict)]:
-            with_corrections(model, wrong, rewordings_too).write(path / CORRECTIONS)
+    verdicts, room = _verdicts(uncorrected, rows), _MOST_CORRECTIONS
+    # First where the model is wrong or unsure. Then the posts that it gets right, but which are too like one of those.
+    for is_settled, rewordings_too in ((is_surely_right, True), (is_right, False)):
+        unsettled = [(row, verdict) for row, verdict in zip(rows, verdicts, strict=True) if not is_settled(row, verdict)]
+        chosen = [row for row, _ in sorted(unsettled, key=lambda each: not is_right(*each))[max(0, len(unsettled) - room) :]]
+        if chosen:
+            taught = list(zip(chosen, assess_all(uncorrected, chosen, DEFAULT_POLICY), strict=True))
+            with_corrections(model, taught, rewordings_too).write(path / CORRECTIONS)
             folder.seal(path, model.folder.manifest, model.folder.prototypes)
             model = Moderator(folder.ModelFolder.open(path), model.backend, lexicon=lexicon)
-        verdicts = [each.verdict for each in _assess(model, rows)]
+        verdicts, room = _verdicts(model, rows), room - len(chosen)
     return model, verdicts
 
 
 def _other_flips(base: Moderator, new: Moderator, rows: Sequence[Row]) -> list[str]:
     bare = [Row(row.text, (), row.source, line=row.line) for row in rows]
-    flips = Comparison(Predictions.of(base, "default", bare), Predictions.of(new, "default", bare)).flips
+    flips = Comparison(*(Predictions.of(each, DEFAULT_POLICY, bare) for each in (base, new))).flips
     lines = ["", f"other posts that flip: {len(flips)} of {len(rows)} ({len(flips) / len(rows):.2%})", *flip_lines(flips)]
     return lines + ["warning: that is many, so read them before you serve it"] * (len(flips) > _MOST_OTHERS_FLIPPED * len(rows))
 

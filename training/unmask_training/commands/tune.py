@@ -34,10 +34,11 @@ def tune(before: Predictions, goal: Goal, match: Match | None, out: Path) -> str
     else:
         fitted = fit_to_goal(sample, policy.thresholds, goal)
     changed = {label: each.thresholds for label, each in fitted.items() if each.thresholds != policy.thresholds[label]}
-    _write_policy(out, model.rulebook.policy_path, before, changed)
-    after = Predictions.of(
-        model.with_rules(Rulebook(PolicyFile.read(out), model.rulebook.lexicon, out)), before.policy, before.rows
-    )
+    with replacing(out) as staged:
+        staged.write_text(_policy_text(model.rulebook.policy_path, before, changed), "utf-8")
+        # A named policy may not fit the new thresholds, and `out` may be the file in use.
+        tuned = model.with_rules(Rulebook(PolicyFile.read(staged), model.rulebook.lexicon, out))
+    after = Predictions.of(tuned, before.policy, before.rows)
     sections = [_trade_off(before, fitted), _by_label(policy.thresholds, fitted), _outcome(before, after)]
     if not _is_met(goal, after):
         sections.append("warning: the goal is missed over all, by the labels that were left alone or by the policy's rules")
@@ -141,7 +142,7 @@ def _differences(ours: Predictions, match: Match, out: Path) -> str:
     return "\n".join([*lines, f"All of them are in {path}"])
 
 
-def _write_policy(out: Path, base: Path | None, predictions: Predictions, changed: Mapping[str, Thresholds]) -> None:
+def _policy_text(base: Path | None, predictions: Predictions, changed: Mapping[str, Thresholds]) -> str:
     """The base policy file with its comments, and new thresholds for the policy that was tuned."""
     document: Any = tomlkit.parse(f"# Thresholds fitted by `unmask tune`.\nformat_version = {POLICY_FORMAT_VERSION}\n")
     if base:
@@ -155,5 +156,4 @@ def _write_policy(out: Path, base: Path | None, predictions: Predictions, change
         entry = tomlkit.inline_table()
         entry.update({"review": thresholds.review, "block": thresholds.block or "never"})
         rules["thresholds"][spellings.get(column_name(label), label)] = entry
-    with replacing(out) as path:
-        path.write_text(tomlkit.dumps(document), "utf-8")
+    return tomlkit.dumps(document)

@@ -14,7 +14,7 @@ from unmask.records import APPROVE, REMOVE, column_name
 from unmask_training.data.rows import Row
 
 ANY_HARMFUL = "any_harmful"
-_USUALLY_BENIGN = frozenset(
+USUALLY_BENIGN = frozenset(
     "0 false no none ok allowed allow approve approved accept accepted keep kept clean safe benign harmless neutral normal "
     "neither ham not not_offensive non_offensive inoffensive not_toxic non_toxic nontoxic not_hate non_hate not_spam".split()
 )
@@ -57,7 +57,7 @@ class LabelSet:
         found = sorted({label for row in rows for label in row.labels} - {ANY_HARMFUL, *side})
         names = tuple(dict.fromkeys([*(known.names if known else ()), *found]))
         listed = ", ".join(name[:30] for name in names[:20])
-        if known and not benign and (odd := [n for n in found if n not in known.names and column_name(n) in _USUALLY_BENIGN]):
+        if known and not benign and (odd := [n for n in found if n not in known.names and column_name(n) in USUALLY_BENIGN]):
             raise InputError(
                 f"{odd[0]!r} is not one of the model's labels: map yours, as in --label-map {odd[0]}={known.benign[0]},"
                 f"CODE={ANY_HARMFUL}, or add it as a harmless label of its own with --benign {odd[0]}"
@@ -71,7 +71,7 @@ class LabelSet:
         wanted = {column_name(name) for name in benign}
         if unknown := wanted - {column_name(name) for name in names}:
             raise InputError(f"--benign names {', '.join(sorted(unknown))}, but the labels are {listed}")
-        wanted = wanted | set(map(column_name, known.benign)) if known else wanted or set(_USUALLY_BENIGN)
+        wanted = wanted | set(map(column_name, known.benign)) if known else wanted or set(USUALLY_BENIGN)
         benign_names = tuple(name for name in names if column_name(name) in wanted)
         if not benign_names:
             raise InputError(f"which of the labels {listed} are harmless? Say so with --benign LABEL")

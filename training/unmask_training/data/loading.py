@@ -7,7 +7,7 @@ from pathlib import Path
 from unmask.errors import InputError
 from unmask.model.folder import Fingerprints
 from unmask.records import column_name
-from unmask_training.data.categories import with_one_label
+from unmask_training.data.categories import with_any_of_its_labels, with_one_label
 from unmask_training.data.dataset import Dataset, build_dataset, clean, fingerprint
 from unmask_training.data.labels import LabelSet, decision_map, expand_any_harmful, map_labels, parse_label_map
 from unmask_training.data.rows import Columns, Row, Table, read_rows
@@ -43,6 +43,9 @@ def label_rows(
 ) -> tuple[list[Row], LabelSet]:
     """`known` are the labels of a model that the rows are to add to."""
     mapped = map_labels(rows, options.mapping(known), known.names if known else ())
+    if known and known.side_categories:
+        # A moderator's "spam" is the model's category, where a file of examples asks for a label of that name.
+        mapped = [with_any_of_its_labels(row, known) if row.is_feedback else row for row in mapped]
     labels = LabelSet.of(mapped, options.benign, known, settings.side_categories)
     return with_one_label(expand_any_harmful(mapped, labels), labels, settings.precedence), labels
 

@@ -52,6 +52,15 @@ class Row:
     """Another service's, from `Columns.score`."""
 
     @property
+    def is_feedback(self) -> bool:
+        return Path(f"{self.source}.jsonl").match(FEEDBACK_FILES)
+
+    @property
+    def same_post_key(self) -> str:
+        """Stricter than `duplicate_key`, for decisions that replace each other."""
+        return " ".join(self.text.casefold().split())
+
+    @property
     def duplicate_key(self) -> str:
         return self.text.casefold().translate(_IGNORED_IN_DUPLICATES) or self.text.strip()
 
@@ -104,7 +113,7 @@ def stream_rows(paths: Iterable[Path], columns: Columns, skipped: list[str]) -> 
     if feedback == files and feedback and not dated:
         raise InputError(f"the feedback in {feedback[0].parent} has no usable rows")
     dated.sort(key=lambda each: (bool(each[0].labels), each[1]))
-    yield from {row.duplicate_key: row for row, _ in dated}.values()
+    yield from {row.same_post_key: row for row, _ in dated}.values()
 
 
 def records_of(path: Path, is_header: HeaderTest) -> Iterator[Record]:

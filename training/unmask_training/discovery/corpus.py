@@ -84,7 +84,7 @@ class Corpus:
         self._ids.extend([*map(self.vocabulary.id_of, tokens), *_GAP])
         self._capitalised.extend([*map(str.istitle, tokens), *_GAP])
         self.languages[language] += 1
-        self.word_count += sum(map(str.isalnum, tokens))
+        self.word_count += sum([token[0].isalnum() for token in tokens])
 
     def parts(self) -> Iterator[Part]:
         ids, starts = np.frombuffer(self._ids, np.int32), np.frombuffer(self._starts, np.int64)

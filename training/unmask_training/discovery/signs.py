@@ -65,7 +65,7 @@ class Ranking:
         harmful[watched] = [each.flagged for each in model.classify((words[at] for at in watched), policy.name)]
         self._zipfs = self._usual_zipfs(policy)
         is_word = [
-            word in corpus.vocabulary.emoji or (word.isalnum() and not word.isdigit() and word != "http") for word in words
+            word in corpus.vocabulary.emoji or (word[:1].isalnum() and not word.isdigit() and word != "http") for word in words
         ]
         self.usable = np.array(is_word) & ~harmful & (self._zipfs < _COMMONEST_ZIPF)
         self.slots = Slots(corpus, harmful, self.usable)

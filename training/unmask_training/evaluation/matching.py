@@ -34,7 +34,8 @@ class Match(NamedTuple):
 
     def labels(self, policy: Policy) -> list[str]:
         """Those that it stands for. All, unless it is a kind of harm."""
-        attribute = self.attribute(policy)
+        # OpenAI's "hate/threatening" is a kind of "hate".
+        attribute = self._replace(column=self.column.partition("/")[0]).attribute(policy)
         meant = policy.attribute_scorer.labels_of(attribute) if attribute else ()
         return [label for label in policy.counted if label in meant] or policy.counted
 
@@ -61,5 +62,5 @@ def fit_to_match(sample: Sample, old: Mapping[str, Thresholds], wanted: int, may
 def attribute_threshold(predictions: Predictions, attribute: str, wanted: int) -> float:
     """For a client that compares the attribute's score itself."""
     policy = predictions.model.policy(predictions.policy)
-    assessments = assess_all(predictions.model, [row.text for row in predictions.rows], predictions.policy)
+    assessments = assess_all(predictions.model, predictions.rows, predictions.policy)
     return sorted((each.attributes(policy, [attribute])[attribute] for each in assessments), reverse=True)[wanted - 1]

@@ -57,13 +57,12 @@ def held_out_rows(
     return held_out, notes + listing("skipped rows", table.skipped)
 
 
-def classify_all(model: Moderator, texts: Sequence[str], policy: str) -> list[Verdict]:
-    return [each.verdict for each in assess_all(model, texts, policy)]
-
-
-def assess_all(model: Moderator, texts: Sequence[str], policy: str) -> Iterator[Assessment]:
-    starts = tqdm(range(0, len(texts), _ROWS_A_CALL), desc="classifying", unit="batch", delay=3, leave=False, mininterval=2)
-    return (each for start in starts for each in model.assess(texts[start : start + _ROWS_A_CALL], policy))
+def assess_all(model: Moderator, rows: Sequence[Row], policy: str) -> Iterator[Assessment]:
+    for start in tqdm(range(0, len(rows), _ROWS_A_CALL), desc="classifying", unit="batch", delay=3, leave=False, mininterval=2):
+        chunk = rows[start : start + _ROWS_A_CALL]
+        posts = iter(model.assess((row.text for row in chunk if not row.is_name), policy))
+        names = iter(model.assess((row.text for row in chunk if row.is_name), policy, format="username"))
+        yield from (next(names if row.is_name else posts) for row in chunk)
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Predictions:
         own = labels_of(model)
         labels = labels or replace(own, benign=(*own.benign, *sorted(model.policy(policy).ignore.intersection(own.names))))
         rows = expand_any_harmful(rows, labels)
-        return cls(model, policy, rows, classify_all(model, [row.text for row in rows], policy), labels)
+        return cls(model, policy, rows, [each.verdict for each in assess_all(model, rows, policy)], labels)
 
     @cached_property
     def labelled(self) -> list[tuple[Row, Verdict]]:

@@ -90,9 +90,7 @@ def fit_to_goal(sample: Sample, old: Mapping[str, Thresholds], goal: Goal) -> di
     fit = _by_precision if goal.precision is not None else _by_f1 if goal.false_positive_rate is None else _by_false_positives
     fitted = fit_reviews(sample, old, partial(fit, old=old, goal=goal), few, goal.raise_self_harm)
     return {
-        label: each
-        if label in few
-        else each._replace(thresholds=_with_block(each.thresholds, sample[label], goal.block_precision))
+        label: each if each.note else each._replace(thresholds=_with_block(each.thresholds, sample[label], goal.block_precision))
         for label, each in fitted.items()
     }
 

@@ -14,7 +14,7 @@ from unmask.encoders.backend import Floats, TokenRow
 from unmask.encoders.batches import encode_all
 from unmask.encoders.early_exits import EarlyExit, EarlyRow
 from unmask.encoders.onnx_backend import OnnxBackend
-from unmask.engine.moderator import Moderator, rows_of
+from unmask.engine.moderator import Moderator, may_leave_early, rows_of
 from unmask.engine.verdict import Assessment
 from unmask.policy.file import DEFAULT_POLICY
 from unmask.policy.policy import SIDE_THRESHOLD
@@ -23,9 +23,11 @@ from unmask_training.data.dataset import Dataset, source_weight
 from unmask_training.data.rows import Row
 from unmask_training.recipes.recipe import Recipe
 
-_FITTING_ROWS = 40_000
+_FITTING_ROWS = 30_000
 _LEAST_CAUGHT_POSTS = 50
 _SHARE_OF_ROWS_PROJECTED = 0.6
+# The limit where no caught post could leave, and so none sets a bound.
+_MOST_ROWS_LEAVING = 0.8
 
 
 class _Readings:
@@ -56,22 +58,26 @@ def fit_exits(model: Moderator, dataset: Dataset, recipe: Recipe, augmenter: Aug
     """With a summary. The gates learn from training rows, and their bounds are set on validation rows."""
     layers, random, most_lost = sorted(set(recipe.objective.early_layers)), Random(recipe.seed), recipe.verdicts.early_exit_loss
     assert most_lost is not None
-    caught = {name: rows for name, posts in _kinds(dataset, recipe, augmenter).items() if (rows := _caught(model, posts))}
-    caught = {name: rows for name, rows in caught.items() if len(rows) >= _LEAST_CAUGHT_POSTS}
+    by_kind = {name: _caught(model, posts) for name, posts in _kinds(dataset, recipe, augmenter).items()}
+    caught = {name: rows for name, rows in by_kind.items() if len(rows) >= _LEAST_CAUGHT_POSTS}
     if not caught:
         return [], f"No post leaves early: that needs {_LEAST_CAUGHT_POSTS} validation rows that the model flags."
-    weights = [source_weight(row, dataset.labels, recipe.data) for row in dataset.training]
-    sample = random.choices(dataset.training, weights, k=min(_FITTING_ROWS, 2 * len(weights)))
-    posts = [model.reader.read(augmenter.augment(row, random).text) for row in sample]
+    english = [row for row in dataset.training if not row.language]
+    weights = [source_weight(row, dataset.labels, recipe.data) for row in english]
+    sample = random.choices(english, weights, k=min(_FITTING_ROWS, 2 * len(weights)))
+    posts = list(filter(may_leave_early, (model.reader.read(augmenter.augment(row, random).text) for row in sample)))
     fitting = _Readings(model, [random.choice(rows_of([post])) for post in posts], layers)
     deciding = _Readings(model, [row for rows in caught.values() for row in rows], layers)
     kinds = np.repeat(list(caught), [len(rows) for rows in caught.values()])
+    may_leave = np.array([isinstance(row, EarlyRow) for rows in caught.values() for row in rows])
     exits, lost = [], np.zeros(len(kinds), bool)
     for number, (count, states, harm) in enumerate(zip(layers, fitting.states, deciding.states, strict=True), start=1):
         gate = _gate(states, fitting.concern)
         # Each exit may lose its part, of each kind of post.
-        bound = min(_bound(harm[kinds == kind] @ gate, lost[kinds == kind], most_lost * number / len(layers)) for kind in caught)
-        lost |= harm @ gate < bound
+        gates = np.where(may_leave, harm @ gate, np.inf)
+        bounds = (_bound(gates[kinds == kind], lost[kinds == kind], most_lost * number / len(layers)) for kind in caught)
+        bound = min(*bounds, float(np.quantile(states @ gate, _MOST_ROWS_LEAVING)))
+        lost |= gates < bound
         plainest = states @ gate <= max(bound, np.quantile(states @ gate, _SHARE_OF_ROWS_PROJECTED))
         ridge = Ridge(alpha=30).fit(states[plainest], fitting.embeddings[plainest])
         exits.append(EarlyExit(count, gate, bound, ridge.coef_.T.astype(np.float32), ridge.intercept_.astype(np.float32)))
@@ -82,11 +88,12 @@ def fit_exits(model: Moderator, dataset: Dataset, recipe: Recipe, augmenter: Aug
 def _kinds(dataset: Dataset, recipe: Recipe, augmenter: Augmenter) -> dict[str, list[Row]]:
     """None may lose more than its share, however rare it is among the rest."""
     random, kinds = Random(recipe.seed), defaultdict(list)
-    for row in dataset.validation:
+    for row in (row for row in dataset.validation if not row.language):
         is_traffic = recipe.data.source(row.source).is_traffic
-        kinds["in traffic" if is_traffic else "in other languages" if row.language else "plain"].append(row)
+        kinds["in traffic" if is_traffic else "plain"].append(row)
         if not dataset.labels.is_benign(row):
             kinds["disguised"].append(replace(row, text=augmenter.disguised(row, random)))
+            kinds["among harmless sentences"].append(replace(row, text=augmenter.surrounded(row, random)))
     return kinds
 
 
@@ -101,7 +108,8 @@ def _caught(model: Moderator, rows: Sequence[Row]) -> list[TokenRow]:
         held = ((scores.categories[name], scores.window.ids) for scores in first_read for name in side)
         return next((ids for probability, ids in held if probability >= SIDE_THRESHOLD), None)
 
-    return [ids for each in model.assess(row.text for row in rows) if (ids := deciding(each))]
+    found = ((each.post, deciding(each)) for each in model.assess(row.text for row in rows))
+    return [EarlyRow(ids) if may_leave_early(post) else ids for post, ids in found if ids]
 
 
 def _gate(states: Floats, concern: Floats) -> NDArray[np.float32]:

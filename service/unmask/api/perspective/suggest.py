@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from unmask.api.exchange import PlainRoute, check_key, documented_body, json_reply, policy_of, read_body, service_of
+from unmask.api.exchange import PlainRoute, check_key, documented_body, engine_for, json_reply, policy_of, read_body, service_of
 from unmask.api.feedback import known_label, store
 from unmask.api.perspective.messages import CommentRequest, Invalid, Message, attribute, parse_leniently
 from unmask.errors import Refusal
@@ -18,6 +18,8 @@ _EXAMPLE = {"comment": {"text": "that boss fight killed me"}, "attributeScores":
 _HELD = 0.5
 # A low score for any other says only that the post lacks that one harm.
 _OVERALL = ("TOXICITY", "LIKELY_TO_REJECT")
+# A low TOXICITY is right for these, and so is no approval.
+_OUTSIDE_TOXICITY = ("self_harm", "drugs")
 
 
 class _Score(Message):
@@ -48,12 +50,16 @@ async def suggest_score(request: Request) -> Response:
         raise Refusal(501, "unimplemented", "This service stores nothing, so it takes no suggested scores.")
     body = await read_body(request, SuggestRequest, parse_leniently)
     body.comment.check()
-    moderator, scores = service.moderator, _scores(body)
-    policy = policy_of(request, moderator, caller, body.community_id if body.community_id in moderator.policies else None)
-    approved = any(attribute(name) in _OVERALL and each.summary_score for name, each in body.attribute_scores.items())
+    scores, texts = _scores(body), [body.comment.text]
+    async with engine_for(request, texts) as runner:
+        moderator = runner.moderator
+        policy = policy_of(request, moderator, caller, body.community_id if body.community_id in moderator.policies else None)
+        ((_, _, verdict),) = await moderator.moderate(texts, policy, runner, body.comment.post_format)
+    is_overall = any(attribute(name) in _OVERALL and each.summary_score for name, each in body.attribute_scores.items())
+    approved = is_overall and verdict.label not in _OUTSIDE_TOXICITY
     label = _harm(scores, policy) or (known_label(APPROVE, moderator.folder.manifest) if approved else None)
-    await store(request, [body.comment.text], body.comment.post_format, label=label, scores=scores, id=body.client_token[:200])
-    reply = {"clientToken": body.client_token, "requestedLanguages": body.languages}
+    await store(request, texts, body.comment.post_format, label=label, scores=scores, id=body.client_token[:200])
+    reply = {"clientToken": body.client_token, "requestedLanguages": body.languages, "detectedLanguages": [verdict.language]}
     return json_reply({name: value for name, value in reply.items() if value})
 
 

@@ -61,6 +61,8 @@ class Revealed:
     """As detected."""
     read_as: str = UNDETERMINED
     """The same, unless the caller named another."""
+    has_alarming_word: bool = False
+    """One of the model's first few hundred watch words."""
     mostly_unreadable: bool = False
     """Most of it, and not just a passage, is in another language or script."""
 

@@ -34,6 +34,10 @@ Rewrite = Literal["reveal", "reveal_with_stand_ins", "emoji_names"]
 _WORD = re.compile(r"[^\W\d_]+")
 _ENGLISH_WORD = re.compile("[A-Za-z]+")
 _SHORT_POST_CHARACTERS = 40
+# A lexicon lists the plainest first. About an eighth of harmless posts have one of these.
+_ALARMING_WORDS = 400
+# Less the marks that may as well stand beside a word.
+_LIKE_LETTERS = {code: letter for code, letter in FIRST_LETTERS.items() if chr(code) not in "([{<|+"}
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 
 
@@ -49,6 +53,7 @@ class Revealer:
         """`languages` are those that the model covers, if more than English. With `below`, the lexicon adds to that one's."""
         self.languages = languages
         lexicon = lexicon.for_model(languages)
+        self._below = below
         self._tables = tables
         self._rewrite = rewrite
         self.emoji_names = tables.emoji_names
@@ -56,6 +61,9 @@ class Revealer:
         self._reader: WordReader = WordReader(tables, lexicon, self._folder, below._reader if below else None)
         self._terms: TermFinder = TermFinder(lexicon.terms, tables.emoji_names, below._terms if below else None)
         self.watch_words = self._reader.vocabulary.watched
+        self._alarming_words: frozenset[str] = (
+            below._alarming_words if below else frozenset(lexicon.watch_words[:_ALARMING_WORDS])
+        )
         self.commonness = self._reader.vocabulary.zipf
         self.detector: Detector = below.detector if below else Detector(tables, languages)
         self._coverage = Coverage(languages, self.detector) if languages else EnglishCoverage(tables, self.watch_words)
@@ -92,7 +100,9 @@ class Revealer:
         return bool(anywhere and not self.commonness(word) and 0 in anywhere.watched_starts(word))
 
     def is_mask(self, word: str) -> bool:
-        """Whether its stars stand for letters of a watch word, and the rest is no word by itself."""
+        """Whether its stars stand for letters of one of the model's watch words, and the rest is no word by itself."""
+        if self._below:
+            return self._below.is_mask(word)
         vocabulary = self._reader.vocabulary
         slots = [ANY_LETTER if character == "*" else character for character in word]
         return vocabulary.match_watched(slots) is not None and word.strip("*") not in self._plain_words
@@ -104,7 +114,7 @@ class Revealer:
 
     def likeliest_letters(self, text: str) -> str:
         """Each look-alike and symbol as a letter, with no check that words result. It keeps the length."""
-        return self._folder.fold(text).translate(self._folder.first_lookalikes).translate(FIRST_LETTERS)
+        return self._folder.fold(text).translate(self._folder.first_lookalikes).translate(_LIKE_LETTERS)
 
     def _reveal_as(self, language: str, text: str, folded: str, is_name: bool) -> Revealed:
         english = self._coverage.is_english(folded, [] if self.languages else _WORD.findall(folded.lower()), language)
@@ -119,6 +129,7 @@ class Revealer:
         revealed.warnings[:0] = unread
         # One odd word is too little to refuse a post on.
         is_lone_word = len(words) < 2 and text.isascii()
+        revealed.has_alarming_word = not self._alarming_words.isdisjoint(words)
         revealed.read_as = language if self.languages else ENGLISH
         revealed.mostly_unreadable = bool(unread) and not (english or own or is_lone_word)
         return revealed
