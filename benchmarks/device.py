@@ -20,7 +20,7 @@ from unmask import Moderator
 from unmask.encoders.backend import Device
 from unmask.encoders.cpus import usable_cpus
 
-_SECONDS_BETWEEN_RELOADS = 3
+_SECONDS_BETWEEN_RELOADS = 8
 
 
 def _work(device: Device, posts: Sequence[str], all_loaded: Any, spans: Any) -> None:
@@ -41,14 +41,13 @@ def _engine_rate(device: Device, workers: int, posts: Sequence[str]) -> float:
     return float(workers * len(posts) / (max(ends) - min(starts)))
 
 
-async def _while_reloading(server: Served, requests: Sequence[bytes], connections: int) -> tuple[float, int]:
-    """The lists answered in a second, and the reloads. Any failed request raises."""
-    started, reloads = time.perf_counter(), 0
+async def _while_reloading(server: Served, requests: Sequence[bytes], connections: int) -> float:
+    """The lists answered in a second. Any failed request raises."""
+    started = time.perf_counter()
     load = asyncio.create_task(closed_loop(server.port, requests, connections))
     while not (await asyncio.wait([load], timeout=_SECONDS_BETWEEN_RELOADS))[0]:
         server.process.send_signal(signal.SIGHUP)
-        reloads += 1
-    return len(load.result()) / (time.perf_counter() - started), reloads
+    return len(load.result()) / (time.perf_counter() - started)
 
 
 @click.command()
@@ -70,8 +69,9 @@ def main(data: tuple[Path, ...], device: Device, workers: int, posts_a_worker: i
         ),
     ]
     with served("unmask", "serve", "--device", device, "--cache-rows", "0", "--workers", str(workers)) as server:
-        rate, reloads = uvloop.run(_while_reloading(server, list_requests(posts) * workers, 2 * workers))
-    figures.append((f"Posts a second over HTTP, through {reloads} reloads with no failure", f"{rate * POSTS_A_LIST:.0f}"))
+        rate = uvloop.run(_while_reloading(server, list_requests(posts) * workers, 2 * workers))
+        reloads = (f"{server.metric('reloads_total', outcome=outcome):.0f} {outcome}" for outcome in ("loaded", "refused"))
+        figures += [("Posts a second over HTTP, while reloading", f"{rate * POSTS_A_LIST:.0f}"), ("Reloads", ", ".join(reloads))]
     click.echo(markdown_table([f"On {device}", "Measured"], figures))
 
 

@@ -35,10 +35,11 @@ class Served:
     def resident_megabytes(self) -> float:
         return float(sum(each.memory_info().rss for each in [self.process, *self.process.children(recursive=True)]) / 1e6)
 
-    def mean_batch_rows(self) -> float:
-        families = text_string_to_metric_families(_get(self.port, "/metrics") or "")
-        values = {sample.name: sample.value for family in families for sample in family.samples}
-        return values["unmask_batch_rows_sum"] / values["unmask_batch_rows_count"]
+    def metric(self, name: str, **labels: str) -> float:
+        samples = (
+            each for family in text_string_to_metric_families(_get(self.port, "/metrics") or "") for each in family.samples
+        )
+        return sum(each.value for each in samples if each.name == f"unmask_{name}" and labels.items() <= each.labels.items())
 
 
 @contextmanager

@@ -104,9 +104,11 @@ def main(data: tuple[Path, ...], out: Path, most_posts: int) -> None:
         contenders: dict[str, tuple[Classify, int]] = {name: (load(), count) for name, (load, count) in _PEERS.items()}
         rates = _rates(contenders | {name: (classify, _POSTS_A_ROUND) for name, classify in ours.items()}, posts)
         files = {"`unmask classify`": _from_a_file(), "`unmask classify --out`": _from_a_file("--out", "verdicts")}
-        rates |= _rates({name: (classify, _POSTS_A_FILE) for name, classify in files.items()}, posts, rounds=1) | general
+        on_files = {name: (classify, _POSTS_A_FILE) for name, classify in files.items()}
+        # One long round, beside a round of the peer's own.
+        file_rates = _rates({_TOXIC_BERT: contenders[_TOXIC_BERT], **on_files}, posts, rounds=1)
         figures = [
-            ("Mean batch size", f"{server.mean_batch_rows():.1f}"),
+            ("Mean batch size", f"{server.metric('batch_rows_sum') / server.metric('batch_rows_count'):.1f}"),
             ("Ready after", f"{server.ready_seconds:.1f} s"),
             ("Resident memory", f"{server.resident_megabytes():.0f} MB"),
             _lone_request(server, posts[:_LONE_POSTS]),
@@ -116,7 +118,9 @@ def main(data: tuple[Path, ...], out: Path, most_posts: int) -> None:
         figures.append(("Resident memory after that", f"{server.resident_megabytes():.0f} MB"))
     figures += stage_figures(posts)
 
-    by_rate = ((name, f"{rate:.1f}", f"{rate / rates[_TOXIC_BERT]:.1f}") for name, rate in rates.items())
+    beside_peer = [(name, rate, rates[_TOXIC_BERT]) for name, rate in (general | rates).items()]
+    beside_peer += [(name, file_rates[name], file_rates[_TOXIC_BERT]) for name in files]
+    by_rate = ((name, f"{rate:.1f}", f"{rate / peer:.1f}") for name, rate, peer in beside_peer)
     by_load = ([f"{figure:.1f}" for figure in point] for point in curves["Unmask"])
     tables = [
         markdown_table([f"On {len(posts):,} posts", "Posts a second", "Times toxic-bert"], by_rate),

@@ -86,7 +86,8 @@ def _int8_operations(moderator: Moderator, tokens: int, exit_layers: int) -> int
     width, last = config["hidden_size"], exit_layers or config["num_hidden_layers"]
     keys_and_values, rest = 2 * width**2, 2 * width**2 + 2 * width * config["intermediate_size"]
     first_token_passes = sum(each.layers <= last for each in moderator.folder.encoder.exits) + (not exit_layers)
-    return int(2 * (tokens * (keys_and_values * last + rest * (last - 1)) + rest * first_token_passes))
+    last_queries = 0 if exit_layers else (tokens - 1) * width**2
+    return int(2 * (tokens * (keys_and_values * last + rest * (last - 1)) + rest * first_token_passes + last_queries))
 
 
 class _TimedRunner(LocalRunner):

@@ -3,7 +3,9 @@ from random import Random
 import pytest
 
 from servers import missing
+from unmask.model.folder import DEFAULT_MODEL, TABLES
 from unmask.reading.lexicon import Lexicon
+from unmask.reading.tables import Tables
 from unmask_training.augment.augmenter import Augmenter
 from unmask_training.augment.back_translation import back_translate
 from unmask_training.augment.eda import Eda, read_synonyms
@@ -50,7 +52,7 @@ def test_back_translation_goes_through_each_pivot_and_is_cached(tmp_path):
 
 def variants(text, **settings):
     dataset = Dataset(LabelSet(("allowed", "insult"), ("allowed",)), [Row("lovely weather", ("allowed",))], [], 0, [])
-    augmenter = Augmenter(AugmentSettings(disguise=0, **settings), Lexicon(), dataset)
+    augmenter = Augmenter(AugmentSettings(disguise=0, **settings), Lexicon(), Tables.read(DEFAULT_MODEL / TABLES), dataset)
     rows = (augmenter.augment(Row(text, ("insult",)), Random(seed)) for seed in range(100))
     return {(row.text, *row.labels) for row in rows}
 

@@ -116,6 +116,16 @@ def test_a_later_stage_draws_its_own_mix(run, tiny_flags, write, tmp_path):
     assert labels == ["allowed", "spam"]
 
 
+def test_a_stage_ends_on_a_mean_of_its_encoder_and_the_one_before(run, tiny_flags, tmp_path):
+    def weights(name, stages):
+        run("train", EXAMPLE_DATA, "--out", tmp_path / name, *tiny_flags, "--epochs", 1, "--set", f"stages=[{stages}]")
+        return load_file(tmp_path / name / "model.safetensors")["encoder.layer.0.output.dense.weight"].astype(float)
+
+    stage = "{{rows_per_epoch = 320, learning_rate = 3e-3, keep_share = {}}}"
+    before, after, mean = weights("before", ""), weights("after", stage.format(0)), weights("mean", stage.format(0.25))
+    assert np.abs(after - before).max() > 0.005 and mean == pytest.approx(0.25 * before + 0.75 * after, abs=2e-4)
+
+
 def test_early_stopping_ends_a_run_that_no_longer_gains(run, tiny_flags, tmp_path):
     done = run("train", EXAMPLE_DATA, "--out", tmp_path / "model", *tiny_flags, "--epochs", 60, "--set", "loop.patience_epochs=1")
     assert "/660" in done.stderr and "660/660" not in done.stderr
@@ -173,9 +183,7 @@ def test_a_model_continues_on_moderators_decisions_and_keeps_its_labels(run, wri
     data = write("decisions.jsonl", "\n".join(json.dumps({"text": text, "decision": label}) for text, label in rows))
     command = ("train", data, "--out", tmp_path / "model", "--from", base, "--epochs", 12, "--set", "loop.learning_rate=3e-3")
     command += ("--set", "loop.precision=float32", "--set", f"data.rehearsal=[{json.dumps(str(EXAMPLE_DATA))}]")
-    with pytest.raises(UnmaskError, match="--label-map"):
-        run(*command)
-    run(*command, "--label-map", "approve=allowed,remove=any_harmful")
+    run(*command)
     before, after = (
         Moderator.load(folder, device="cpu").classify(["the garden today"])[0] for folder in (base, tmp_path / "model")
     )

@@ -177,7 +177,8 @@ class Moderator:
 def may_leave_early(post: Post) -> bool:
     """The first layers miss harm that is set among harmless words, and tell little outside English."""
     revealed = post.revealed
-    return not (revealed.disguises or revealed.has_alarming_word) and revealed.language in (ENGLISH, UNDETERMINED)
+    is_suspect = revealed.disguises or revealed.candidates or revealed.has_alarming_word
+    return not is_suspect and revealed.language in (ENGLISH, UNDETERMINED)
 
 
 def rows_of(posts: Iterable[Post]) -> list[TokenRow]:

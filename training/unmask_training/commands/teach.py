@@ -1,6 +1,5 @@
 """`unmask teach`: from a file of examples to a new model folder, with a report of what changed."""
 
-import copy
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -108,7 +107,8 @@ def _verdicts(model: Moderator, rows: Sequence[Row]) -> list[Verdict]:
 def _corrected(path: Path, lexicon: Path | None, rows: Sequence[Row]) -> tuple[Moderator, list[Verdict]]:
     """Gives the folder its corrections. Returns its model, and that one's verdicts."""
     model = Moderator.load(path, lexicon=lexicon, device="cpu")
-    uncorrected = copy.copy(model)
+    # With every layer, as a stricter policy would serve it.
+    uncorrected = Moderator.load(path, lexicon=lexicon, device="cpu", early_exit=False)
     uncorrected.corrector = None
     verdicts, room = _verdicts(uncorrected, rows), _MOST_CORRECTIONS
     # First where the model is wrong or unsure. Then the posts that it gets right, but which are too like one of those.
@@ -158,4 +158,6 @@ def _table(
     summary = (
         f"F1 is that of the likeliest label, on the {len(truth):,} validation rows stored in the model. {flipped} of those flip."
     )
+    if base.backend.has_exits and manifest.labels != old_manifest.labels:
+        summary += " With a new label it has no early exits, so it is slower."
     return "\n".join([*lines, "", summary])

@@ -108,7 +108,8 @@ class _Run:
             watched = stage.loop.patience_epochs
             validate = validator(objective, dataset, sampler, reader, recipe.objective.temperature) if watched else None
             own_checkpoint = checkpoint.with_suffix(f".{number}.pt") if number else checkpoint
-            Loop(Stage(objective, sampler, stage.loop, stage.seed, own_checkpoint, validate), self._accelerator).run()
+            with parts.encoder.keeping(recipe.stages[number - 1].keep_share if number else 0):
+                Loop(Stage(objective, sampler, stage.loop, stage.seed, own_checkpoint, validate), self._accelerator).run()
 
         def export() -> str:
             random = Random(recipe.seed)
@@ -120,7 +121,9 @@ class _Run:
 
     def continue_from(self, base: Moderator) -> None:
         job, folder = self._job, base.folder
-        own = {"name": str(folder.path), "pooling": folder.manifest.pooling, "layers": None}
+        own: dict[str, object] = {"name": str(folder.path), "pooling": folder.manifest.pooling, "layers": None}
+        # Corrections are found by the word embeddings, so those must stay as they are.
+        own |= {"train_word_embeddings": False} if base.corrector else {}
         encoder = self._recipe.encoder.model_copy(update=own)
         recipe = self._recipe.model_copy(update={"encoder": encoder, "text": folder.manifest.text})
         dataset = load_dataset(job.paths, recipe, job.options, self._say, labels_of(base))

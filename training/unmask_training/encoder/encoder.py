@@ -2,8 +2,8 @@
 
 import copy
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,14 @@ class Encoder(torch.nn.Module):
         """The embeddings, and the first token's state after each of those numbers of layers."""
         with first_token_states(self.transformer, layers) as states:
             return self(rows), states
+
+    @contextmanager
+    def keeping(self, share: float) -> Iterator[None]:
+        """Takes back that share of what the block changes. The mean of two points of a run is steadier than either."""
+        before = [(weights, weights.detach().clone()) for weights in self.parameters()] if share else []
+        yield
+        for weights, old in before:
+            weights.detach().lerp_(old.to(weights.device), share)
 
     def add_tokens(self, embeddings: torch.Tensor) -> None:
         old = self.transformer.get_input_embeddings()

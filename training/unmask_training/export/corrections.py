@@ -20,6 +20,7 @@ from unmask_training.data.rows import Row
 
 _DOUBT = 0.01
 _REWORDING_COSINE, _COSINE_TO_EXCUSE_DANGER = 0.72, 0.8
+_BROADEST_HARM = "harassment"
 _DANGERS = ("violence", SELF_HARM)
 # However long a post, a rewording differs from it by no more than about this many rare words.
 _MOST_CHANGED_WORDS = 4
@@ -67,6 +68,9 @@ def with_corrections(model: Moderator, taught: Sequence[tuple[Row, Assessment]],
 
 def _likeliest(labels: Sequence[str], verdict: Verdict) -> str:
     """Nobody is taken to be at risk on a guess."""
+    if _BROADEST_HARM in labels and verdict.score < _DOUBT and verdict.label not in labels:
+        # Among scores so low, the highest is chance.
+        return _BROADEST_HARM
     return max(labels, key=lambda label: (label == verdict.label, label != SELF_HARM, verdict.scores[label]))
 
 

@@ -88,10 +88,10 @@ def fit_exits(model: Moderator, dataset: Dataset, recipe: Recipe, augmenter: Aug
 def _kinds(dataset: Dataset, recipe: Recipe, augmenter: Augmenter) -> dict[str, list[Row]]:
     """None may lose more than its share, however rare it is among the rest."""
     random, kinds = Random(recipe.seed), defaultdict(list)
-    for row in (row for row in dataset.validation if not row.language):
+    for row in dataset.validation:
         is_traffic = recipe.data.source(row.source).is_traffic
-        kinds["in traffic" if is_traffic else "plain"].append(row)
-        if not dataset.labels.is_benign(row):
+        kinds["in traffic" if is_traffic else "in other languages" if row.language else "plain"].append(row)
+        if not (row.language or dataset.labels.is_benign(row)):
             kinds["disguised"].append(replace(row, text=augmenter.disguised(row, random)))
             kinds["among harmless sentences"].append(replace(row, text=augmenter.surrounded(row, random)))
     return kinds

@@ -25,7 +25,9 @@ _NEW_LABEL_SHARE = 0.1
 _MOST_STORED_ROWS_TAKEN = 0.01
 # Prototypes move by the first of these that flips no more. Stored rows are harder than traffic, which flips less still.
 _PULLS = [0.5**halvings for halvings in range(12)]
-_MOST_STORED_ROWS_FLIPPED = 0.002
+_MOST_STORED_ROWS_FLIPPED = 0.001
+# Fewer say little about a label, and their corrections are enough for them.
+_LEAST_EXAMPLES_TO_MOVE = 10
 _SHRINKAGE = 0.1
 _MOST_KEPT_EXAMPLES = 200
 
@@ -67,7 +69,7 @@ def with_examples(base: Moderator, rows: Sequence[Row], labels: LabelSet) -> tup
     for pull in _PULLS:
         moved = before
         for label, embeddings in means.items():
-            moved = _move_means(moved, label, embeddings, pull)
+            moved = _move_means(moved, label, embeddings, pull) if len(embeddings) >= _LEAST_EXAMPLES_TO_MOVE else moved
         verdicts = (stored_verdicts(each.manifest, each.prototypes, stored) for each in (before, moved))
         if np.not_equal(*verdicts).mean() <= _MOST_STORED_ROWS_FLIPPED:
             model = moved

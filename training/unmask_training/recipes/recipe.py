@@ -197,6 +197,8 @@ class StageSettings(Strict):
     learning_rate: float = Field(gt=0)
     weights: dict[str, Annotated[float, Field(ge=0)]] = {}
     """By source, in place of its own."""
+    keep_share: float = Field(0, ge=0, lt=1)
+    """The stage ends on a mean of its encoder and the one that it began with, of which this is the share."""
 
 
 class Recipe(Strict):
