@@ -69,6 +69,9 @@ def command_facts():
             yield from [f"flag serve {flag}"] * (flag != "--help")
         for option in command.params if name != "serve" else ():
             yield f"flag {name} {option.opts[0]} {option.type.name}{' many' * (option.multiple or option.nargs == -1)}"
+            if isinstance(option, click.Argument) and option.nargs == -1:
+                # It takes one too, and no caller types an argument's name.
+                yield f"flag {name} {option.opts[0].removesuffix('s')} {option.type.name}"
             if isinstance(option.type, click.Choice):
                 yield from (f"choice {name} {option.opts[0]} {choice}" for choice in option.type.choices)
     for name, schema in Settings.model_json_schema()["properties"].items():
@@ -95,7 +98,7 @@ def error_facts():
     source = "".join(path.read_text("utf-8") for path in _SOURCE.rglob("*.py"))
     yield from (f"error code {status} {code}" for status, code in re.findall(r'\(\s*(\d{3}), "([a-z_]+)",', source))
     yield from (f"error code {status} {code}" for status, code in re.findall(r'(40\d): "([a-z_]+)"', source))
-    yield from (f"error type {name}" for name in re.findall(r'_Invalid\(\s*"([A-Z_]+)"', source))
+    yield from (f"error type {name}" for name in re.findall(r'\bInvalid\(\s*"([A-Z_]+)"', source))
 
 
 def facts(server):

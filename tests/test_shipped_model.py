@@ -130,7 +130,8 @@ def test_teach_adds_a_label_from_20_examples(run, table, moderator, tmp_path):
 
 
 def test_teach_moves_an_old_label_towards_its_examples(run, table, moderator, tmp_path):
-    rows = [(f"you absolute {thing}", "allowed") for thing in ("muppet", "donut", "walnut", "turnip", "melon", "potato")]
+    things = "muppet donut walnut turnip melon potato plum noodle biscuit sausage".split()
+    rows = [(f"you absolute {thing}", "allowed") for thing in things]
     run("teach", table(rows), "--out", tmp_path / "taught")
     before, after = (each.classify(["you absolute cabbage"])[0] for each in (moderator, Moderator.load(tmp_path / "taught")))
     assert after.score < before.score

@@ -21,7 +21,7 @@ from unmask_training.data.spreadsheets import write_table
 from unmask_training.discovery.corpus import Corpus, Vocabulary
 from unmask_training.discovery.signs import LEAST_POSTS, Judged, Ranking
 from unmask_training.discovery.suggestions import Suggestion, suggest
-from unmask_training.evaluation.report import write_page
+from unmask_training.evaluation.pages import write_page
 
 _POSTS_A_CALL = 2048
 _READ_CHARACTERS = 4000

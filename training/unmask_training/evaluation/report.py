@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
 from unmask.engine.verdict import Verdict
-from unmask.files import replacing
 from unmask_training.data.rows import Row
 from unmask_training.evaluation.comparison import Comparison
 from unmask_training.evaluation.metrics import LANGUAGE_COLUMNS
+from unmask_training.evaluation.pages import write_page
 from unmask_training.evaluation.plots import plots_of
 from unmask_training.evaluation.predictions import Predictions
 
@@ -46,10 +44,3 @@ def write_report(folder: Path, predictions: Predictions, notes: Sequence[str], c
         most_listed=_MOST_LISTED_MISTAKES,
         least_rows=_LEAST_ROWS_TO_TRUST,
     )
-
-
-def write_page(out: Path, template: str, **values: object) -> Path:
-    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parents[1]), autoescape=True)
-    with replacing(out) as path:
-        path.write_text(pages.get_template(template).render(values), "utf-8")
-    return out
