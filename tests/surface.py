@@ -69,9 +69,6 @@ def command_facts():
             yield from [f"flag serve {flag}"] * (flag != "--help")
         for option in command.params if name != "serve" else ():
             yield f"flag {name} {option.opts[0]} {option.type.name}{' many' * (option.multiple or option.nargs == -1)}"
-            if isinstance(option, click.Argument) and option.nargs == -1:
-                # It takes one too, and no caller types an argument's name.
-                yield f"flag {name} {option.opts[0].removesuffix('s')} {option.type.name}"
             if isinstance(option.type, click.Choice):
                 yield from (f"choice {name} {option.opts[0]} {choice}" for choice in option.type.choices)
     for name, schema in Settings.model_json_schema()["properties"].items():

@@ -43,8 +43,8 @@ spec:
                 secretKeyRef: { name: unmask-keys, key: keys }
           # From docs/performance.md. The CPU limit also sets the number of encoder threads.
           resources:
-            requests: { cpu: "2", memory: 300Mi }
-            limits: { cpu: "2", memory: 640Mi }
+            requests: { cpu: "2", memory: 450Mi }
+            limits: { cpu: "2", memory: 960Mi }
           startupProbe:
             httpGet: { path: /health/ready, port: http }
             periodSeconds: 1
