@@ -104,32 +104,41 @@ class _Builder:
         def output_for(tokens: str) -> str:
             return self.layer(tokens, layer, self.projections(tokens, layer, "query")[0], key, value)
 
-        def leave() -> list[str]:
+        def leave() -> list[Any]:
             estimate = self.op("Add", self.op("MatMul", state, self.constant(early.projection)), self.constant(early.offset))
-            return [estimate, self.integers(early.layers)]
+            return self.row_outputs(estimate, self.integers(early.layers))
 
-        # The first token alone, so that a row which leaves here pays for a sixth of this layer.
-        state = self.op("Reshape", output_for(self.first_token(x)), self.integers(-1))
+        def first_state() -> list[Any]:
+            return [self.vector(self.op("Reshape", output_for(self.first_token(x)), self.integers(-1)))]
+
+        def no_state() -> list[Any]:
+            return [self.vector(self.constant(np.zeros_like(early.gate)))]
+
+        # The first token alone, so that a row which leaves here pays for a sixth of this layer. That still reads all the
+        # layer's weights, so a row that may not leave is spared it.
+        state = self.op("If", may_leave, then_branch=self.branch(first_state), else_branch=self.branch(no_state))
         is_plain = self.op(
             "Less",
             self.op("MatMul", state, self.constant(early.gate[:, None])),
             self.constant(np.array([early.bound], np.float32)),
         )
-        stay = self.branch(lambda: self.rest(output_for(x), index + 1, may_leave))
+        stay = self.branch(lambda: self.row_outputs(*self.rest(output_for(x), index + 1, may_leave)))
         return self.op_of_several(2, "If", self.op("And", is_plain, may_leave), then_branch=self.branch(leave), else_branch=stay)
 
-    def branch(self, build: Callable[[], list[str]]) -> GraphProto:
+    def branch(self, build: Callable[[], list[Any]]) -> GraphProto:
         """It holds its own constants, since ONNX Runtime packs weights for speed only from one graph further out."""
         outer, self.nodes, self.constants = (self.nodes, self.constants), [], {}
-        outputs = self.row_outputs(build())
+        outputs = build()
         initializers = [numpy_helper.from_array(array, name) for name, array in self.constants.items()]
         graph = helper.make_graph(self.nodes, f"branch_{next(self._numbers)}", [], outputs, initializers)
         self.nodes, self.constants = outer
         return graph
 
-    def row_outputs(self, names: list[str]) -> list[Any]:
-        embedding, exit_layers = (self.op("Identity", name) for name in names)
-        return [_tensor(embedding, TensorProto.FLOAT, [self.config["hidden_size"]]), _tensor(exit_layers, TensorProto.INT64, [1])]
+    def vector(self, name: str) -> Any:
+        return _tensor(self.op("Identity", name), TensorProto.FLOAT, [self.config["hidden_size"]])
+
+    def row_outputs(self, embedding: str, exit_layers: str) -> list[Any]:
+        return [self.vector(embedding), _tensor(self.op("Identity", exit_layers), TensorProto.INT64, [1])]
 
 
 def first_position(config: dict[str, Any]) -> int:
@@ -143,7 +152,7 @@ def _tensor(name: str, element: int, shape: Sequence[int | str]) -> Any:
 
 def _one_row(builder: _Builder) -> GraphProto:
     start, end, may_leave = (builder.op("Gather", by_row, "row") for by_row in ("starts", "ends", "may_leave"))
-    outputs = builder.row_outputs(builder.rest(builder.embeddings(builder.op("Slice", "ids", start, end)), 0, may_leave))
+    outputs = builder.row_outputs(*builder.rest(builder.embeddings(builder.op("Slice", "ids", start, end)), 0, may_leave))
     go_on = builder.op("Identity", "go_on")
     return helper.make_graph(
         builder.nodes,
