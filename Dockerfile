@@ -20,8 +20,9 @@ RUN sed -i /^pyarrow/d base.txt
 RUN python -m venv --without-pip /opt/unmask
 RUN pip --python /opt/unmask install --quiet --no-cache-dir --requirement base.txt
 # Nothing here loads the libraries' own tests and tools, or ONNX Runtime's second copy of itself for C programs.
+# Nor does it download models. pip puts hf_xet back for the targets that need it.
 RUN cd /opt/unmask/lib/python*/site-packages && rm -rf numpy/tests numpy/*/tests onnx/backend/test \
-    onnxruntime/transformers onnxruntime/capi/libonnxruntime.so.*
+    onnxruntime/transformers onnxruntime/capi/libonnxruntime.so.* hf_xet*
 
 FROM cpu-dependencies AS cuda-dependencies
 RUN pip --python /opt/unmask install --quiet --no-cache-dir --constraint constraints.txt --requirement gpu.txt

@@ -24,14 +24,20 @@ SYSTEM_PYTHON = Path("/usr/bin/python3")
 def cpu_steps():
     """(instruction, argument) for the stages that the default target needs, in order."""
     lines = (ROOT / "Dockerfile").read_text().replace("\\\n", "").splitlines()
-    stages = {}
+    stages, sources = {}, {}
     for instruction, argument in (line.split(" ", 1) for line in lines if line[:1].isupper() and not line.startswith("ARG")):
         if instruction == "FROM":
-            steps = stages[argument.split()[-1]] = []
+            base, _, name = argument.split()
+            stages[name], sources[name] = [], {base}
         else:
-            steps.append((instruction, argument))
+            stages[name].append((instruction, argument))
+            sources[name].update(re.findall(r"--from=(\S+)", argument))
     assert list(stages)[-1] == "cpu"
-    return [step for name, steps in stages.items() if not name.startswith(("cuda", "train")) for step in steps]
+    needed = {"cpu"}
+    for name in reversed(stages):
+        if name in needed:
+            needed |= sources[name]
+    return [step for name, steps in stages.items() if name in needed for step in steps]
 
 
 @pytest.fixture
