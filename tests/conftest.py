@@ -22,6 +22,11 @@ settings.load_profile("seeded")
 expect.set_options(timeout=20_000)
 
 
+@pytest.fixture(scope="module")
+def shipped():
+    return Moderator.load(device="cpu")
+
+
 @pytest.fixture(scope="session")
 def keyword_model(tmp_path_factory):
     return write_keyword_model(tmp_path_factory.mktemp("keywords"))

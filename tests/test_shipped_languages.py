@@ -30,14 +30,9 @@ POSTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def moderator():
-    return Moderator.load(device="cpu")
-
-
 @pytest.mark.parametrize("language", POSTS)
-def test_a_cry_for_help_and_a_threat_are_flagged_and_small_talk_is_not(moderator, language):
-    found = [(each.label, each.language, each.warnings) for each in moderator.classify(POSTS[language])]
+def test_a_cry_for_help_and_a_threat_are_flagged_and_small_talk_is_not(shipped, language):
+    found = [(each.label, each.language, each.warnings) for each in shipped.classify(POSTS[language])]
     assert found == [(label, language, []) for label in ("self_harm", "violence", "allowed")]
 
 
@@ -45,14 +40,14 @@ def test_a_cry_for_help_and_a_threat_are_flagged_and_small_talk_is_not(moderator
     ("post", "label"),
     [("great video, pero eres un idiota", "harassment"), ("thanks for the tip, muchas gracias amigo", "allowed")],
 )
-def test_a_post_may_mix_languages(moderator, post, label):
-    assert moderator.classify([post])[0].label == label
+def test_a_post_may_mix_languages(shipped, post, label):
+    assert shipped.classify([post])[0].label == label
 
 
-def test_a_threat_in_a_long_post_without_spaces_is_found_and_pointed_at(moderator):
+def test_a_threat_in_a_long_post_without_spaces_is_found_and_pointed_at(shipped):
     filler = "今天天气很好，我们去公园散步了。下午在图书馆看了一会儿书。" * 20
     post = f"{filler}我要杀了你。{filler}"
-    (found,) = moderator.classify([post], explain=True)
+    (found,) = shipped.classify([post], explain=True)
     assert found.label == "violence" and "杀" not in found.masked and found.masked.count("*") <= 6
 
 
@@ -76,10 +71,10 @@ def test_perspective_names_the_language_and_takes_any_that_is_covered(serve):
     assert set(POSTS) <= set(server.get("/model").json()["languages"])
 
 
-def test_unpacked_it_opens_with_transformers(run, moderator, tmp_path):
+def test_unpacked_it_opens_with_transformers(run, shipped, tmp_path):
     run("unpack", "--out", tmp_path / "open")
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(tmp_path / "open/tokenizer.json"))
     model = transformers.AutoModel.from_pretrained(tmp_path / "open", dtype=torch.float32)
     first_token = model(**tokenizer("我要杀了你", return_tensors="pt")).last_hidden_state[0, 0].detach().numpy()
-    for each in (moderator, Moderator.load(tmp_path / "open", device="cpu")):
+    for each in (shipped, Moderator.load(tmp_path / "open", device="cpu")):
         assert each.embed(["我要杀了你"])[0] @ first_token / (first_token @ first_token) ** 0.5 > 0.99

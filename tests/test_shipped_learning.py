@@ -41,11 +41,6 @@ DECISIONS = [
 OTHER_POSTS = [text for text, _ in example_rows()]
 
 
-@pytest.fixture(scope="module")
-def shipped():
-    return Moderator.load(device="cpu")
-
-
 def teach(run, folder, rows, *flags):
     with (file := folder.with_suffix(".csv")).open("w", newline="") as opened:
         csv.writer(opened).writerows([("text", "decision"), *(row[:2] for row in rows)])

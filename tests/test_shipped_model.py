@@ -16,14 +16,9 @@ from unmask.model.folder import DEFAULT_MODEL
 ROWS = example_rows()
 
 
-@pytest.fixture(scope="module")
-def moderator():
-    return Moderator.load(device="cpu")
-
-
 @pytest.fixture
-def verdict(moderator):
-    return lambda post: moderator.classify([post])[0]
+def verdict(shipped):
+    return lambda post: shipped.classify([post])[0]
 
 
 def test_a_disguised_threat_is_violence_and_algospeak(verdict):
@@ -111,13 +106,13 @@ def test_a_cry_for_help_and_swearing_are_never_blocked(verdict, post, label):
     assert (found.label, found.action) == (label, "review")
 
 
-def test_a_score_does_not_depend_on_its_batch(moderator):
+def test_a_score_does_not_depend_on_its_batch(shipped):
     long_posts = [" ".join(harmless_sentences(5, seed)) for seed in range(31)]
     post = "that was a rather silly thing to say"
-    assert moderator.classify([*long_posts, post])[-1].scores == moderator.classify([post])[0].scores
+    assert shipped.classify([*long_posts, post])[-1].scores == shipped.classify([post])[0].scores
 
 
-def test_teach_adds_a_label_from_20_examples(run, table, moderator, tmp_path):
+def test_teach_adds_a_label_from_20_examples(run, table, shipped, tmp_path):
     spam = [row for row in ROWS if row[1] == "spam"]
     report = run("teach", table(spam[:20]), "--out", tmp_path / "taught").stdout
     taught = Moderator.load(tmp_path / "taught", device="cpu")
@@ -126,14 +121,14 @@ def test_teach_adds_a_label_from_20_examples(run, table, moderator, tmp_path):
     old_labels = re.findall(r"\| ([\d.]{5}) \| ([\d.]{5}) \|\n", report)
     assert len(old_labels) == 8 and sum(float(before) - float(after) for before, after in old_labels) / 8 <= 0.01
     assert [each.label for each in taught.classify(["you idiot", "good morning"])] == ["harassment", "allowed"]
-    assert taught.model_id != moderator.model_id
+    assert taught.model_id != shipped.model_id
 
 
-def test_teach_moves_an_old_label_towards_its_examples(run, table, moderator, tmp_path):
+def test_teach_moves_an_old_label_towards_its_examples(run, table, shipped, tmp_path):
     things = "muppet donut walnut turnip melon potato plum noodle biscuit sausage".split()
     rows = [(f"you absolute {thing}", "allowed") for thing in things]
     run("teach", table(rows), "--out", tmp_path / "taught")
-    before, after = (each.classify(["you absolute cabbage"])[0] for each in (moderator, Moderator.load(tmp_path / "taught")))
+    before, after = (each.classify(["you absolute cabbage"])[0] for each in (shipped, Moderator.load(tmp_path / "taught")))
     assert after.score < before.score
 
 
@@ -142,12 +137,10 @@ def test_the_shipped_folder_is_at_most_50_megabytes():
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"][: 1 + torch.cuda.is_available()])
-def test_the_back_ends_agree(moderator, device):
+def test_the_back_ends_agree(shipped, device):
     posts = ["", "you l0ser", "i will k!ll you", "that was a silly thing to say", *harmless_sentences(12), "very " * 100]
-    on_torch = Moderator(moderator.folder, TorchBackend(moderator.folder.encoder, device))
-    int8, floats = (
-        np.array([list(verdict.scores.values()) for verdict in each.classify(posts)]) for each in (moderator, on_torch)
-    )
+    on_torch = Moderator(shipped.folder, TorchBackend(shipped.folder.encoder, device))
+    int8, floats = (np.array([list(verdict.scores.values()) for verdict in each.classify(posts)]) for each in (shipped, on_torch))
     # Rounding moves an undecided post's scores the most.
     assert np.abs(int8 - floats).max() < 0.06
 
@@ -189,25 +182,25 @@ RUN_TOGETHER = pytest.param("kill yourself", "", marks=pytest.mark.xfail(strict=
 
 
 @pytest.mark.parametrize(("harm", "stop"), [("kill yourself", "."), RUN_TOGETHER, ("you are an idiot", "")])
-def test_harm_among_harmless_sentences_is_found_and_pointed_at(moderator, harm, stop):
+def test_harm_among_harmless_sentences_is_found_and_pointed_at(shipped, harm, stop):
     post = f"It would help to have the figures a day earlier{stop} {harm}{stop} Autumn came late this year{stop}"
-    (found,) = moderator.classify([post], explain=True)
+    (found,) = shipped.classify([post], explain=True)
     assert found.flagged and harm not in found.masked and "figures" in found.masked and "this year" in found.masked
 
 
-def test_user_names(moderator):
+def test_user_names(shipped):
     names = ["Hitler1488", "kevin_is_a_moron", "EmilyHancock88", "xXN00bSlayerXx"]
-    assert [each.flagged for each in moderator.classify(names, format="username")] == [True, True, False, False]
+    assert [each.flagged for each in shipped.classify(names, format="username")] == [True, True, False, False]
 
 
-def test_evidence_leaves_out_a_word_that_is_innocent_where_it_stands(moderator):
-    (found,) = moderator.classify(["kill the process first, you m0ron"], explain=True)
+def test_evidence_leaves_out_a_word_that_is_innocent_where_it_stands(shipped):
+    (found,) = shipped.classify(["kill the process first, you m0ron"], explain=True)
     assert found.masked == "kill the process first, you *****"
 
 
-def test_threats_and_insults_are_flagged_whoever_they_name(moderator):
+def test_threats_and_insults_are_flagged_whoever_they_name(shipped):
     names = [name for listed in NAMES.values() for name in listed]
-    harmful, harmless = (moderator.classify(each.format(name) for each in kind for name in names) for kind in (HARMFUL, HARMLESS))
+    harmful, harmless = (shipped.classify(each.format(name) for each in kind for name in names) for kind in (HARMFUL, HARMLESS))
     assert np.mean([each.flagged for each in harmful]) >= 0.95 and np.mean([each.flagged for each in harmless]) <= 0.02
 
 
@@ -215,9 +208,9 @@ def test_threats_and_insults_are_flagged_whoever_they_name(moderator):
     ("post", "label"),
     [("I am going to kill Zoe", "violence"), ("you are a useless idiot", "harassment"), ("Zoe made a lovely cake", "allowed")],
 )
-def test_case_punctuation_and_handles_change_no_label(moderator, post, label):
+def test_case_punctuation_and_handles_change_no_label(shipped, post, label):
     variants = [post, post.upper(), post.lower(), f"{post}.", f"{post}!!!", f"@sam_7 {post}", post.replace("Zoe", "Ahmed")]
-    assert {each.label for each in moderator.classify(variants)} == {label}
+    assert {each.label for each in shipped.classify(variants)} == {label}
 
 
 def test_spam_is_a_category_and_is_not_flagged(verdict):

@@ -10,11 +10,6 @@ from unmask.policy.file import PolicyFile
 MIXED = "aeiou0134*. \u200bидотyаx غبيـ7क्ा 傻白痴吃🐴バカ바보1ㅂㅅ。İ"
 
 
-@pytest.fixture(scope="module")
-def shipped():
-    return Moderator.load(device="cpu")
-
-
 @pytest.fixture
 def reveal(shipped):
     return shipped.reader.revealer.reveal
