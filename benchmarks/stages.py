@@ -18,6 +18,7 @@ from unmask import Moderator
 from unmask.api.exchange import json_reply
 from unmask.encoders.backend import Backend, Floats, TokenRow
 from unmask.encoders.batches import encode_all
+from unmask.encoders.early_exits import EarlyRow
 from unmask.engine.runner import LocalRunner, finish
 from unmask.engine.verdict import Assessment
 from unmask.reading.personal_data import find_personal_data
@@ -80,12 +81,12 @@ def _int8_operations_a_second(threads: int) -> float:
     return 2 * side**3 * products / seconds
 
 
-def _int8_operations(moderator: Moderator, tokens: int, exit_layers: int) -> int:
-    """For one row, whose first token alone goes through its last layer and through those that have an exit."""
+def _int8_operations(moderator: Moderator, tokens: int, exit_layers: int, may_leave: bool) -> int:
+    """For one row, whose first token alone goes through its last layer and, if it may leave, through those that have an exit."""
     config = moderator.folder.config
     width, last = config["hidden_size"], exit_layers or config["num_hidden_layers"]
     keys_and_values, rest = 2 * width**2, 2 * width**2 + 2 * width * config["intermediate_size"]
-    first_token_passes = sum(each.layers <= last for each in moderator.folder.encoder.exits) + (not exit_layers)
+    first_token_passes = sum(may_leave and each.layers <= last for each in moderator.folder.encoder.exits) + (not exit_layers)
     last_queries = 0 if exit_layers else (tokens - 1) * width**2
     return int(2 * (tokens * (keys_and_values * last + rest * (last - 1)) + rest * first_token_passes + last_queries))
 
@@ -96,13 +97,14 @@ class _TimedRunner(LocalRunner):
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend)
         self.seconds = 0.0
-        self.calls: list[list[tuple[int, int]]] = []
+        self.calls: list[list[tuple[int, int, bool]]] = []
 
     async def cosines(self, rows: Sequence[TokenRow]) -> Floats:
         started = time.perf_counter()
         encoded = encode_all(self._backend, rows)
         self.seconds += time.perf_counter() - started
-        self.calls.append(list(zip(map(len, rows), encoded.exit_layers.tolist(), strict=True)))
+        may_leave = (isinstance(row, EarlyRow) for row in rows)
+        self.calls.append(list(zip(map(len, rows), encoded.exit_layers.tolist(), may_leave, strict=True)))
         return encoded.cosines
 
 
@@ -137,7 +139,7 @@ def stage_figures(posts: Sequence[str]) -> list[tuple[str, str]]:
     moderator = Moderator.load(device="cpu")
     runner, peak = _timed(moderator, posts)[0], _int8_operations_a_second(moderator.backend.concurrency)
     reached = sum(_int8_operations(moderator, *row) for rows in runner.calls for row in rows) / runner.seconds
-    lengths, exits = zip(*runner.calls[0], strict=True)
+    lengths, exits, _ = zip(*runner.calls[0], strict=True)
     left = (f"{exits.count(each.layers) / len(exits):.0%} after layer {each.layers}" for each in moderator.folder.encoder.exits)
     hostile = {
         name: median(seconds_of(partial(moderator.reader.revealer.reveal, text)) for _ in range(5))
